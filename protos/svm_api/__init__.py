@@ -1,0 +1,1 @@
+"""The wire format: generated stubs, and the codec between arrays and messages."""

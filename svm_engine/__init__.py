@@ -1,0 +1,1 @@
+"""Trains, stores and applies support vector machines. It knows nothing of gRPC."""

@@ -1,0 +1,44 @@
+"""How many cores there are, and how work is spread over them."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from joblib import cpu_count
+
+
+@functools.cache
+def usable_cores() -> int:
+    """The cores that this process may use, after its affinity and its container's CPU quota."""
+    return int(cpu_count())
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="svm")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+
+
+def map_threads[T, R](function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """`function` of each item, in order. The caller works too, so a busy pool cannot hold it up."""
+    results: dict[int, R] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for position in waiting:
+                results[position] = function(items[position])
+        finally:
+            list(waiting)  # after a failure, leave nothing for the others to start
+
+    helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[position] for position in range(len(items))]
