@@ -1,0 +1,26 @@
+"""Arrays and options to messages and back, for both sides of the wire.
+
+Decoders trust nothing: what they return is safe to hand to compiled code.
+"""
+
+from svm_api.codec.columns import Column, decode_column, encode_column
+from svm_api.codec.errors import MalformedError
+from svm_api.codec.features import Features, Table, check_table, decode_features, encode_features
+from svm_api.codec.options import OPTION_NAMES, decode_options, encode_options
+from svm_api.codec.packed import fill_numbers
+
+__all__ = [
+    "OPTION_NAMES",
+    "Column",
+    "Features",
+    "MalformedError",
+    "Table",
+    "check_table",
+    "decode_column",
+    "decode_features",
+    "decode_options",
+    "encode_column",
+    "encode_features",
+    "encode_options",
+    "fill_numbers",
+]

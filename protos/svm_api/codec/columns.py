@@ -1,0 +1,81 @@
+"""One value for each row: numbers, integers, flags or texts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_api import svm_pb2 as pb
+from svm_api.codec.errors import MalformedError, quoted
+from svm_api.codec.packed import fill_numbers
+
+type Column = NDArray[Any]
+"""float64 (NaN is missing), int64, bool, or `str` objects (the empty one is missing)."""
+
+_FIELD_OF_KIND = {"f": "numbers", "i": "integers", "u": "integers", "b": "flags"}
+_TEXT_KINDS = "OUT"
+_LARGEST_INTEGER = np.iinfo(np.int64).max
+
+
+def encode_column(values: Column, name: str = "", *, compact: bool = False) -> pb.Column:
+    """`compact` sends each distinct text once. It is for requests: an answer always lists every row's text."""
+    message = pb.Column()
+    fill_column(message, values, name, compact=compact)
+    return message
+
+
+def fill_column(message: pb.Column, values: Column, name: str, *, compact: bool) -> None:
+    message.name = name
+    kind = values.dtype.kind
+    if values.ndim != 1:
+        raise MalformedError(f"{_title(name)} has shape {values.shape}; give one value for each row")
+    if kind == "u" and values.max(initial=0) > _LARGEST_INTEGER:
+        raise MalformedError(f"{_title(name)} holds {values.max()}, past 64 signed bits; give it as text")
+    if kind in _FIELD_OF_KIND:
+        fill_numbers(message, _FIELD_OF_KIND[kind], values)
+    elif kind in _TEXT_KINDS:
+        _fill_texts(message, values.tolist(), compact)
+    else:
+        raise MalformedError(f"{_title(name)} holds {values.dtype} values; give numbers, text or booleans")
+
+
+def _fill_texts(message: pb.Column, texts: list[str], compact: bool) -> None:
+    try:
+        if compact and len(texts) > 1 and 2 * len(distinct := dict.fromkeys(texts)) <= len(texts):
+            code_of = {text: code for code, text in enumerate(distinct)}
+            fill_numbers(
+                message, "codes", np.fromiter(map(code_of.__getitem__, texts), np.uint32, len(texts))
+            )
+            texts = list(distinct)
+        message.texts.extend(texts)
+    except (TypeError, ValueError) as error:
+        raise MalformedError(f"{_title(message.name)} must hold only Unicode text: {error}") from None
+
+
+def decode_column(message: pb.Column, field: str = "column") -> Column:
+    """`field` is what an error calls the column. One without values is an empty float64 array."""
+    filled = {descriptor.name: values for descriptor, values in message.ListFields()}
+    filled.pop("name", None)
+    codes = filled.pop("codes", None)
+    if len(filled) > 1:
+        raise MalformedError(
+            f"{_title(message.name, field)} has {' and '.join(filled)}; fill only one of them"
+        )
+    if codes is not None:
+        return _look_up(np.array(codes), message, field)
+    if "texts" in filled:
+        return np.array(filled["texts"][:], dtype=object)
+    return np.array(*filled.values()) if filled else np.empty(0)
+
+
+def _look_up(codes: NDArray[np.uint32], message: pb.Column, field: str) -> Column:
+    if codes.max() >= len(message.texts):
+        raise MalformedError(
+            f"{_title(message.name, field)} has the code {codes.max()} but {len(message.texts)} texts; "
+            "each code is a position in texts, counted from 0"
+        )
+    return np.array(message.texts[:], dtype=object)[codes]
+
+
+def _title(name: str, field: str = "column") -> str:
+    return f"{field} {quoted(name)}" if name else field
