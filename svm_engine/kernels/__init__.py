@@ -1,0 +1,1 @@
+"""Kernel matrices as operators: blocks and products are computed when asked for, never stored whole."""
