@@ -72,6 +72,6 @@ $(BIN)/uv:
 
 # scikit-learn-intelex has no build for Python 3.15.
 $(PEERS)/installed: benchmarks/peers.txt | $(BIN)/uv
-	$(BIN)/uv venv --clear --python 3.14 $(PEERS)
+	$(BIN)/uv venv --no-project --clear --python 3.14 $(PEERS)
 	$(BIN)/uv pip install --python $(PEERS)/bin/python --compile-bytecode --requirements $<
 	@touch $@

@@ -1,0 +1,57 @@
+"""Times a peer's estimators inside the peer's own environment, which has an older Python.
+
+`python -m benchmarks.peer_process LIBRARY` reads one request from each line of its input and answers with
+the trial's exit code. Trials are forks, so stopping one does not cost another import of the library.
+"""
+
+import importlib
+import json
+import multiprocessing
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.timing import best_run, timed
+
+WARM_UP_ROWS = 200
+
+
+def trial(model: Any, folder: Path, dtype: str, limit: float) -> None:
+    """Fits and predicts the arrays in `folder`, and leaves the result there. A limit of 0 is none."""
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
+    X, X_test = (np.load(folder / f"{key}.npy").astype(dtype) for key in ("X_train", "X_test"))
+    y = np.load(folder / "y_train.npy")
+    warm_up(model, X, y)
+    signal.setitimer(signal.ITIMER_REAL, limit)  # unhandled, it ends the process even in native code
+    first = timed(lambda: model.fit(X, y))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    fit = best_run(lambda: model.fit(X, y), first)
+    predict = best_run(lambda: model.predict(X_test))
+    np.savez(folder / "result.npz", fit=fit.seconds, predict=predict.seconds, predicted=predict.result)
+
+
+def warm_up(model: Any, X: Any, y: Any) -> None:
+    """Lets the peer load its native code and start its threads before the clock runs."""
+    rows = np.argsort(y)[np.linspace(0, len(y) - 1, WARM_UP_ROWS, dtype=int)]
+    model.fit(X[rows], y[rows]).predict(X[rows])
+
+
+def main() -> None:
+    estimators = importlib.import_module(f"{sys.argv[1]}.svm")
+    print("ready", flush=True)
+    for line in sys.stdin:
+        request = json.loads(line)
+        model = getattr(estimators, request["estimator"])(**request["params"])
+        arguments = model, Path(request["folder"]), request["dtype"], request["limit"]
+        child = multiprocessing.get_context("fork").Process(target=trial, args=arguments)
+        child.start()
+        child.join()
+        print(child.exitcode, flush=True)
+
+
+if __name__ == "__main__":
+    main()

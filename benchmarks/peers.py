@@ -1,0 +1,105 @@
+"""Races the peers on one problem, each library in a process of its own."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.datasets import Split
+
+ROOT = Path(__file__).resolve().parents[1]
+DEFAULT_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+# The one that is usually fastest comes first, because it sets the time limit of the others.
+PEERS = {
+    "intelex float32": ("sklearnex", "float32"),
+    "intelex float64": ("sklearnex", "float64"),
+    "scikit-learn": ("sklearn", "float64"),
+}
+GRACE_SECONDS = 0.5  # so that a hiccup cannot stop a short fit
+
+
+@dataclass(frozen=True)
+class Finished:
+    train_seconds: float
+    predict_seconds: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Stopped:
+    stopped_after_seconds: float
+
+
+type Race = dict[str, Finished | Stopped]
+
+
+def finishers(race: Race) -> dict[str, Finished]:
+    return {name: result for name, result in race.items() if isinstance(result, Finished)}
+
+
+class Peers:
+    """A fit that takes `patience` times as long as the fastest one so far is stopped; 0 stops none."""
+
+    def __init__(self, processes: Mapping[str, subprocess.Popen[str]], patience: float) -> None:
+        self._processes = processes
+        self._patience = patience
+
+    def race(self, estimator: str, params: Mapping[str, Any], split: Split) -> Race:
+        race: Race = {}
+        with tempfile.TemporaryDirectory() as folder:
+            for key, array in split._asdict().items():
+                np.save(Path(folder, key), array)
+            for name, (library, dtype) in PEERS.items():
+                request = {"estimator": estimator, "params": params, "folder": folder, "dtype": dtype}
+                race[name] = self._trial(library, request | {"limit": self._limit(race)}, split)
+        return race
+
+    def _limit(self, race: Race) -> float:
+        times = [result.train_seconds for result in finishers(race).values()]
+        return self._patience * min(times) + GRACE_SECONDS if times and self._patience else 0
+
+    def _trial(self, library: str, request: Mapping[str, Any], split: Split) -> Finished | Stopped:
+        process = self._processes[library]
+        print(json.dumps(request), file=process.stdin, flush=True)
+        exit_code = int(_answer(process))
+        if exit_code == -signal.SIGALRM:
+            return Stopped(request["limit"])
+        if exit_code:
+            raise SystemExit(f"{library} failed with exit code {exit_code}.")
+        with np.load(Path(request["folder"], "result.npz")) as result:
+            return Finished(float(result["fit"]), float(result["predict"]), split.score(result["predicted"]))
+
+
+@contextlib.contextmanager
+def start_peers(python: Path, patience: float) -> Iterator[Peers]:
+    with contextlib.ExitStack() as stack:
+        processes = {}
+        for library in {library for library, _ in PEERS.values()}:
+            command = [str(python.absolute()), "-m", "benchmarks.peer_process", library]
+            processes[library] = stack.enter_context(
+                subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            )
+        for process in processes.values():
+            _answer(process)  # no import may overlap a measurement
+        yield Peers(processes, patience)
+
+
+def peer_versions(python: Path) -> dict[str, str]:
+    script = "import importlib.metadata, sys; print(*map(importlib.metadata.version, sys.argv[1:]))"
+    names = ["scikit-learn", "scikit-learn-intelex"]
+    versions = subprocess.check_output([python, "-c", script, *names], text=True).split()
+    return dict(zip(names, versions, strict=True))
+
+
+def _answer(process: subprocess.Popen[str]) -> str:
+    assert process.stdout
+    if line := process.stdout.readline():
+        return line
+    raise SystemExit("A peer's process ended early; its own message is above.")
