@@ -22,7 +22,10 @@ def _cache_folder(package: Path) -> str:
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """For functions that Python calls."""
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(Path(inspect.getfile(function)).parent)
+    theirs, numba.config.CACHE_DIR = (
+        numba.config.CACHE_DIR,
+        _cache_folder(Path(inspect.getfile(function)).parent),
+    )
     try:
         return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
     finally:
@@ -36,3 +39,8 @@ def leaf[F: Callable[..., Any]](function: F) -> F:
     """
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(function, error_model="numpy", forceinline=True, **options))
+
+
+def summing[F: Callable[..., Any]](function: F) -> F:
+    """A leaf that may add in any order, so that its sums are vectorised."""
+    return cast(F, numba.njit(function, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"}))

@@ -1,0 +1,60 @@
+"""Kernel machines at prediction: f(x) = Σ weight · K(support vector, x), for all of them in one pass."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_engine.kernels import sweeps
+from svm_engine.kernels.function import Kernel
+from svm_engine.kernels.gram import double_points, single_points, work_per_entry
+from svm_engine.kernels.points import Embedding, Points, Rows
+from svm_engine.kernels.simd import VECTOR_BYTES
+from svm_engine.kernels.tile import TILE_CENTRES
+
+
+class Expansion:
+    def __init__(
+        self, kernel: Kernel, vectors: Rows, weights: "sparse.csr_array[Any]", tolerance: float
+    ) -> None:
+        """`weights` is machines by vectors. Rounding stays within about `tolerance`."""
+        self._embedding = Embedding(kernel, vectors, centred=kernel.name == "rbf")
+        self._centres = _precise_enough(self._embedding, vectors, weights, tolerance)
+        self._runs = _cut_into_runs(weights, self._centres.values.dtype)
+        self._machines = weights.shape[0]
+        lanes = VECTOR_BYTES // self._centres.values.itemsize
+        self._few = 0 if len(self._centres.starts) else min(max(6, vectors.shape[1] // 4), lanes // 2)
+        self.work_per_row = vectors.shape[0] * work_per_entry(self._centres) + 2 * weights.nnz
+
+    def __call__(self, rows: Rows) -> NDArray[np.float64]:
+        """Machines by rows."""
+        centres, count = self._centres, rows.shape[0]
+        points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
+        expand = sweeps.expand_few if count <= self._few else sweeps.expand
+        return expand(points, centres, self._runs, self._machines)[:, :count]
+
+
+def _precise_enough(embedding: Embedding, vectors: Rows, weights: Any, tolerance: float) -> Points:
+    # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
+    if embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
+        points, sensitivity = single
+        noise = np.sqrt((weights.power(2) @ sensitivity**2).max()) * np.finfo(np.float32).eps
+        if noise < tolerance and 1e-15 < tolerance < 1e15:
+            return points
+    return double_points(embedding, vectors)[0]
+
+
+def _cut_into_runs(weights: Any, dtype: np.dtype[Any]) -> sweeps.Runs:
+    entries = weights.tocoo()
+    tiles = (entries.col // TILE_CENTRES).astype(np.intp)
+    order = np.argsort(tiles, kind="stable")
+    tiles, machines = tiles[order], entries.row[order].astype(np.intp)
+    starts = np.flatnonzero(np.diff(tiles * weights.shape[0] + machines, prepend=-1))
+    return sweeps.Runs(
+        weights=entries.data[order].astype(dtype),
+        centres=entries.col[order].astype(np.uint32),
+        starts=np.append(starts, len(order)),
+        machines=machines[starts],
+        first_runs=np.searchsorted(tiles[starts], np.arange(weights.shape[1] // TILE_CENTRES + 2)),
+    )

@@ -1,0 +1,115 @@
+"""The kernel matrix of some training rows, as the two operations that solvers need of it."""
+
+import threading
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.kernels import sweeps
+from svm_engine.kernels.function import Kernel
+from svm_engine.kernels.points import Embedding, Points, Rows
+from svm_engine.threads import map_threads
+
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+
+_FEWEST_FOR_SINGLE = 1000  # rows; with fewer, float64 costs nothing that anyone would notice
+_WORK_PER_THREAD = 3e6  # multiply-adds that repay waking a thread
+
+
+class Operator(Protocol):
+    """The matrix in one precision. Results do not depend on the number of threads."""
+
+    work_per_entry: float
+    """About how many multiply-adds one kernel value costs."""
+
+    def block(self, rows: Indices) -> NDArray[Any]:
+        """K[rows, rows], in its own precision. Lines are padded to whole vectors, with finite values."""
+
+    def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
+        """out += K[rows, centres] @ weights."""
+
+    def noise(self, centres: Indices, weights: Floats) -> float:
+        """About how far rounding can move an entry of that product."""
+
+
+class Gram(Protocol):
+    @property
+    def fast(self) -> Operator:
+        """In float32 where that is of any use; otherwise `exact` itself."""
+
+    @property
+    def exact(self) -> Operator:
+        """In float64."""
+
+
+class TiledOperator:
+    def __init__(self, points: Points, sensitivity: Floats) -> None:
+        self.points = points
+        self.work_per_entry = work_per_entry(points)
+        self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
+
+    def block(self, rows: Indices) -> NDArray[Any]:
+        return sweeps.block(self.points, rows, self.points, rows)
+
+    def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
+        # More pieces than threads, so that one that starts late does not hold up the rest.
+        pieces = min(4 * threads, int(len(rows) * len(centres) * self.work_per_entry / _WORK_PER_THREAD))
+        step = 64 * (1 + len(rows) // (64 * (max(1, pieces) if threads > 1 else 1)))
+
+        def add(at: int) -> None:
+            sweeps.add_product(self.points, rows[at : at + step], centres, weights, out[at : at + step])
+
+        map_threads(add, range(0, len(rows), step), threads)
+
+    def noise(self, centres: Indices, weights: Floats) -> float:
+        errors = self._errors[centres] * weights
+        return float(np.sqrt(errors @ errors))
+
+
+class CpuGram:
+    """Computes every value from the rows, on explicit SIMD."""
+
+    def __init__(self, embedding: Embedding, rows: Rows, threads: int = 1) -> None:
+        self._embedding, self._rows, self._threads = embedding, rows, threads
+        self._exact: TiledOperator | None = None
+        self._lock = threading.Lock()
+        single = single_points(embedding, rows, threads) if rows.shape[0] >= _FEWEST_FOR_SINGLE else None
+        self.fast = TiledOperator(*single) if single else self.exact
+
+    @property
+    def exact(self) -> TiledOperator:
+        with self._lock:
+            self._exact = self._exact or TiledOperator(
+                *double_points(self._embedding, self._rows, self._threads)
+            )
+            return self._exact
+
+
+def work_per_entry(points: Points) -> float:
+    """In float32 multiply-adds, of which the curve costs about eight and a sparse feature two."""
+    features = len(points.values) / max(1, len(points.offsets)) * (2 if len(points.starts) else 1)
+    return (features + 8) * points.values.itemsize / 4
+
+
+def single_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[Points, Floats] | None:
+    """The points in float32 and their sensitivity, unless float32 could not even come close."""
+    points, norms = embedding.points(rows, np.float32, threads=threads)
+    if not norms.max(initial=0.0) < 1e30:
+        return None
+    sensitivity = embedding.kernel.sensitivity(norms)
+    return (points, sensitivity) if _fits_single(embedding.kernel, sensitivity.max(initial=1.0)) else None
+
+
+def _fits_single(kernel: Kernel, sensitivity: float) -> bool:
+    return sensitivity < 1e4 if kernel.name in ("rbf", "sigmoid") else 1e-9 < sensitivity < 1e9
+
+
+def double_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[Points, Floats]:
+    """The points in float64 and their sensitivity; by differences where the expanded square would cancel."""
+    points, norms = embedding.points(rows, np.float64, threads=threads)
+    sensitivity = embedding.kernel.sensitivity(norms)
+    if embedding.kernel.name == "rbf" and not sensitivity.max(initial=0.0) < 1e6:
+        return embedding.points(rows, np.float64, by_differences=True)[0], np.ones(len(norms))
+    return points, sensitivity

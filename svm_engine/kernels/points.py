@@ -1,0 +1,174 @@
+"""Rows as the compiled tiles read them: centred, stretched, in one precision, dense or sparse."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from svm_engine.kernels.function import Kernel
+from svm_engine.kernels.jit import compiled, summing
+from svm_engine.kernels.simd import REGISTER_BYTES
+from svm_engine.threads import map_threads
+
+type Rows = NDArray[Any] | sparse.csr_array[Any]
+
+POWER, EXP2, TANH = range(3)
+_CURVES = {"linear": POWER, "poly": POWER, "rbf": EXP2, "sigmoid": TANH}
+_NO_STARTS, _NO_COLUMNS = np.empty(0, np.intp), np.empty(0, np.uint32)
+_SPARSE_BELOW = 0.3  # the share of non-zeros under which skipping the zeros is faster
+_SAMPLE = 255
+
+
+class Points(NamedTuple):
+    values: NDArray[Any]
+    """Dense: row after row, then a register of padding. Sparse: the non-zeros."""
+    starts: NDArray[np.intp]
+    """Where each sparse row starts. Empty for dense points, as is `columns`."""
+    columns: NDArray[np.uint32]
+    offsets: NDArray[Any]
+    width: int
+    curve: int
+    degree: int
+    steepness: float
+    """Unless 0, the argument is  −steepness · ‖u − v‖²  by plain differences, which never cancel."""
+
+
+class Embedding:
+    """How rows become points. It is fitted to some rows, then applied to those or to others."""
+
+    def __init__(self, kernel: Kernel, rows: Rows, *, centred: bool) -> None:
+        """`centred` is for problems that a shift leaves unchanged. It keeps dot products from cancelling."""
+        self.kernel = kernel
+        sample = rows[:: max(1, rows.shape[0] // _SAMPLE)]
+        self.centre = _median(sample) if centred else np.zeros(rows.shape[1])
+        filled = (
+            _shifted(sample, self.centre).nnz if sparse.issparse(sample) else (sample != self.centre).sum()
+        )
+        self.is_sparse = filled < _SPARSE_BELOW * math.prod(sample.shape)
+        self._origin = np.zeros(rows.shape[1])
+
+    def points(
+        self, rows: Rows, dtype: DTypeLike, *, by_differences: bool = False, threads: int = 1
+    ) -> tuple[Points, NDArray[np.float64]]:
+        """The points, and their squared norms."""
+        kernel = self.kernel
+        centre, stretch = (self._origin, 1.0) if by_differences else (self.centre, kernel.stretch)
+        if self.is_sparse or by_differences:
+            values, starts, columns, norms = _sparse_parts(rows, centre, stretch, dtype)
+        else:
+            dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
+            values, norms = _dense_parts(read_only(dense), centre, stretch, dtype, threads)
+            starts, columns = _NO_STARTS, _NO_COLUMNS
+        offsets = kernel.offsets(norms).clip(-float(np.finfo(values.dtype).max)).astype(dtype)
+        steepness = kernel.stretch**2 / 2 if by_differences else 0.0
+        curve = _CURVES[kernel.name]
+        return Points(values, starts, columns, offsets, rows.shape[1], curve, kernel.degree, steepness), norms
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """numba compiles anew for each layout and for read-only arrays, so hand it only one kind."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def _median(sample: Rows) -> NDArray[np.float64]:
+    """Unlike the mean, it is zero in a column that is mostly zeros, so sparse rows stay sparse."""
+    count, width = sample.shape
+    median = np.zeros(width)
+    if isinstance(sample, np.ndarray):
+        median[:] = np.sort(sample, axis=0)[count // 2] if count else 0.0
+    elif len(filled := np.flatnonzero(2 * np.bincount(sample.indices, minlength=width) > count)):
+        median[filled] = _median(sample[:, filled].toarray())
+    return median
+
+
+def _shifted(rows: Any, centre: NDArray[np.float64]) -> Any:
+    if not centre.any():
+        return rows
+    return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+def _dense_parts(
+    rows: NDArray[Any], centre: NDArray[np.float64], stretch: float, dtype: DTypeLike, threads: int
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    count, width = rows.shape
+    values, norms = np.zeros(rows.size + REGISTER_BYTES, dtype), np.empty(count)
+    step = max(1, 2**19 // width)
+
+    def embed(at: int) -> None:
+        _embed_dense(rows[at : at + step], centre, stretch, values[at * width :], norms[at:])
+
+    map_threads(embed, range(0, count, step), threads)
+    return values, norms
+
+
+def _sparse_parts(
+    rows: Rows, centre: NDArray[np.float64], stretch: float, dtype: DTypeLike
+) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.uint32], NDArray[np.float64]]:
+    if isinstance(rows, np.ndarray):
+        data, starts, columns = _compress(read_only(rows), centre)
+    else:
+        shifted = _shifted(rows, centre)
+        data = read_only(shifted.data.astype(np.float64, copy=False))
+        starts, columns = shifted.indptr.astype(np.intp), shifted.indices.astype(np.uint32)
+    values, norms = np.empty(len(data), dtype), np.empty(rows.shape[0])
+    _embed_sparse(read_only(data), starts, stretch, values, norms)
+    return values, starts, columns, norms
+
+
+@compiled
+def _embed_dense(
+    rows: NDArray[Any], centre: NDArray[np.float64], stretch: float, values: NDArray[Any], norms: NDArray[Any]
+) -> None:
+    width = rows.shape[1]
+    for i in range(len(rows)):
+        point = values[i * width : (i + 1) * width]
+        for k in range(width):
+            point[k] = (rows[i, k] - centre[k]) * stretch
+        norms[i] = _squared_norm(point)
+
+
+@compiled
+def _embed_sparse(
+    data: NDArray[np.float64],
+    starts: NDArray[np.intp],
+    stretch: float,
+    values: NDArray[Any],
+    norms: NDArray[Any],
+) -> None:
+    for at in range(len(data)):
+        values[at] = data[at] * stretch
+    for i in range(len(norms)):
+        norms[i] = _squared_norm(values[starts[i] : starts[i + 1]])
+
+
+@summing
+def _squared_norm(point: NDArray[Any]) -> float:
+    total = 0.0
+    for k in range(len(point)):
+        total += np.float64(point[k]) * point[k]
+    return total
+
+
+@compiled
+def _compress(
+    rows: NDArray[Any], centre: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.uint32]]:
+    """rows − centre, in compressed sparse row form."""
+    count, width = rows.shape
+    starts = np.zeros(count + 1, np.intp)
+    for i in range(count):
+        filled = 0
+        for k in range(width):
+            filled += rows[i, k] != centre[k]
+        starts[i + 1] = starts[i] + filled
+    data, columns = np.empty(starts[-1] + 1), np.empty(starts[-1] + 1, np.uint32)
+    at = np.uintp(0)
+    for i in range(count):
+        for k in range(width):
+            data[at], columns[at] = rows[i, k] - centre[k], k
+            at += np.uintp(rows[i, k] != centre[k])  # a branch here would be mispredicted
+    return data[:-1], starts, columns[:-1]

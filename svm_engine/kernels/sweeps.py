@@ -1,0 +1,122 @@
+"""Passes of the tile over whole sets of points, on one thread."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.kernels.jit import compiled, summing
+from svm_engine.kernels.points import Points
+from svm_engine.kernels.simd import add_to, fma, item, lanes, load, splat, store
+from svm_engine.kernels.tile import (
+    TILE_CENTRES,
+    Indices,
+    aligned,
+    fill_tile,
+    kernel_values,
+    pack,
+    unpack,
+    workspace,
+)
+
+type Floats = NDArray[np.float64]
+
+
+class Runs(NamedTuple):
+    """A sparse matrix of weights, machines by centres, cut into runs of one machine within one tile."""
+
+    weights: NDArray[Any]
+    centres: NDArray[np.uint32]
+    starts: Indices
+    machines: Indices
+    first_runs: Indices
+    """For each tile, then the end."""
+
+
+@compiled
+def block(points: Points, rows: Indices, centres: Points, centre_rows: Indices) -> NDArray[Any]:
+    """out[j, i] = K(centre j, point i). Each line is padded to whole vectors, with values of no use."""
+    space, height = workspace(points, rows), lanes(points.values)
+    stride = -(-len(rows) // height) * height
+    out = aligned(len(centre_rows) * stride, points.values)
+    for first in range(0, len(rows), height):
+        pack(points, rows[first : first + height], space)
+        for start in range(0, len(centre_rows), TILE_CENTRES):
+            some = centre_rows[start : start + TILE_CENTRES]
+            fill_tile(centres, some, space)
+            for j in range(len(some)):
+                store(out, (start + j) * stride + first, kernel_values(points, space.tile, j))
+        unpack(points, rows[first : first + height], space)
+    return out.reshape(len(centre_rows), stride)  # type: ignore[no-any-return]
+
+
+@compiled
+def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Floats, out: Floats) -> None:
+    """out[i] += Σⱼ weights[j] · K(centre j, point i), without storing a kernel value."""
+    space, height = workspace(points, rows), lanes(points.values)
+    factors, sums = weights.astype(points.values.dtype), np.zeros(height)
+    for first in range(0, len(rows), height):
+        panel_rows = rows[first : first + height]
+        pack(points, panel_rows, space)
+        for start in range(0, len(centre_rows), TILE_CENTRES):
+            some = centre_rows[start : start + TILE_CENTRES]
+            fill_tile(points, some, space)
+            total = splat(factors, 0)
+            for j in range(len(some)):
+                total = fma(
+                    kernel_values(points, space.tile, j), splat(total, item(factors, start + j)), total
+                )
+            add_to(sums, 0, total)
+        unpack(points, panel_rows, space)
+        target = out[first : first + height]
+        for i in range(len(panel_rows)):
+            target[i] += sums[i]
+        sums[:] = 0
+
+
+@compiled
+def expand(points: Points, centres: Points, runs: Runs, machines: int) -> Floats:
+    """out[m, i] = Σⱼ weight[m, j] · K(centre j, point i), with each kernel value computed once.
+
+    Each line is padded to whole vectors.
+    """
+    rows, centre_rows = np.arange(len(points.offsets)), np.arange(len(centres.offsets))
+    space, height = workspace(points, rows), lanes(points.values)
+    stride = -(-len(rows) // height) * height
+    out, tile = np.zeros((machines, stride)), space.tile
+    for first in range(0, len(rows), height):
+        pack(points, rows[first : first + height], space)
+        for number, start in enumerate(range(0, len(centre_rows), TILE_CENTRES)):
+            some = centre_rows[start : start + TILE_CENTRES]
+            fill_tile(centres, some, space)
+            for j in range(len(some)):
+                store(tile, j * height, kernel_values(points, tile, j))
+            for run in range(runs.first_runs[number], runs.first_runs[number + 1]):
+                total = splat(tile, 0)
+                for at in range(runs.starts[run], runs.starts[run + 1]):
+                    values = load(tile, (item(runs.centres, at) - start) * height)
+                    total = fma(values, splat(tile, item(runs.weights, at)), total)
+                add_to(out, runs.machines[run] * stride + first, total)
+        unpack(points, rows[first : first + height], space)
+    return out
+
+
+@compiled
+def expand_few(points: Points, centres: Points, runs: Runs, machines: int) -> Floats:
+    """`expand` for too few points to fill a vector: the centres lie across the lanes instead."""
+    count = len(points.offsets)
+    values = block(centres, np.arange(len(centres.offsets)), points, np.arange(count))
+    out = np.zeros((machines, count))
+    for i in range(count):
+        line = values[i]
+        for run in range(len(runs.machines)):
+            out[runs.machines[run], i] += _run_sum(line, runs, runs.starts[run], runs.starts[run + 1])
+    return out
+
+
+@summing
+def _run_sum(line: NDArray[Any], runs: Runs, start: int, end: int) -> float:
+    total = 0.0
+    for at in range(start, end):
+        total += item(runs.weights, at) * item(line, item(runs.centres, at))
+    return total

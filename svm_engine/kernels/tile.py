@@ -1,0 +1,205 @@
+"""The innermost loops: kernel values between one vector's worth of points and a few others.
+
+The first points lie across the lanes, in a *panel* that holds one vector for each feature. The others,
+the *centres*, are read where they lie. A *tile* holds one vector of arguments for each centre.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from svm_engine.kernels.jit import leaf
+from svm_engine.kernels.points import EXP2, POWER, Points
+from svm_engine.kernels.simd import (
+    REGISTER_BYTES,
+    Vec,
+    exp2,
+    fma,
+    if_greater,
+    item,
+    lanes,
+    load,
+    splat,
+    store,
+    transpose,
+)
+
+type Indices = NDArray[np.intp]
+
+TILE_CENTRES = 72  # a multiple of six, and few enough that the tile stays in the first-level cache
+
+
+class Workspace(NamedTuple):
+    panel: NDArray[Any]
+    offsets: NDArray[Any]
+    tile: NDArray[Any]
+    starts: Indices
+    """Dense: where each of the panel's points starts."""
+    slots: NDArray[np.uint32]
+    """Sparse: each feature's vector in the panel. Features that none of its points have share the first."""
+    centre: NDArray[Any]
+    """Sparse, by differences: one centre, spread over the slots."""
+
+
+@njit  # type: ignore[untyped-decorator]
+def aligned(size: int, like: NDArray[Any]) -> NDArray[Any]:
+    """An uninitialised array that starts on a cache line."""
+    raw = np.empty(size + 64, like.dtype)
+    skip = -np.intp(raw.ctypes.data) % 64 // raw.itemsize
+    return raw[skip : skip + size]
+
+
+@njit  # type: ignore[untyped-decorator]
+def workspace(points: Points, rows: Indices) -> Workspace:
+    values, height = points.values, lanes(points.values)
+    features, mapped = points.width + REGISTER_BYTES, 0
+    if len(points.starts):
+        features, mapped = 1 + min(points.width, _most_filled(points.starts, rows, height)), points.width
+    panel = aligned(features * height, values)
+    if len(points.starts):
+        panel[:] = 0
+    offsets, tile = aligned(height, values), aligned(TILE_CENTRES * height, values)
+    offsets[:] = 0
+    slots, centre = np.zeros(mapped, np.uint32), np.zeros(features, values.dtype)
+    return Workspace(panel, offsets, tile, np.zeros(height, np.intp), slots, centre)
+
+
+@leaf
+def _most_filled(starts: Indices, rows: Indices, height: int) -> int:
+    most = filled = 0
+    for i in range(len(rows)):
+        filled = (filled if i % height else 0) + starts[rows[i] + 1] - starts[rows[i]]
+        most = max(most, filled)
+    return most
+
+
+@leaf
+def pack(points: Points, rows: Indices, space: Workspace) -> None:
+    """Lays these points across the lanes. Lanes beyond them hold nothing of use."""
+    for i in range(len(rows)):
+        space.offsets[i] = item(points.offsets, rows[i])
+        space.starts[i] = rows[i] * points.width
+    if len(points.starts):
+        _pack_sparse(points, rows, space)
+        return
+    side = REGISTER_BYTES // points.values.itemsize
+    for first in range(0, lanes(space.panel), side):
+        for column in range(0, points.width, side):
+            transpose(points.values, space.starts, first, column, space.panel)
+
+
+@leaf
+def _pack_sparse(points: Points, rows: Indices, space: Workspace) -> None:
+    height, used = lanes(space.panel), 0
+    for i in range(len(rows)):
+        for at in range(points.starts[rows[i]], points.starts[rows[i] + 1]):
+            column = item(points.columns, at)
+            slot = space.slots[column]
+            used += slot == 0
+            slot = np.uint32(used) if slot == 0 else slot
+            space.slots[column] = slot
+            space.panel[np.uintp(slot * height + i)] = item(points.values, at)
+
+
+@leaf
+def unpack(points: Points, rows: Indices, space: Workspace) -> None:
+    """Leaves the workspace ready for the next panel."""
+    if len(points.starts):
+        used = 0
+        for row in rows:
+            for at in range(points.starts[row], points.starts[row + 1]):
+                column = item(points.columns, at)
+                used = max(used, space.slots[column])
+                space.slots[column] = 0
+        for slot in range(used + 1):
+            store(space.panel, slot * lanes(space.panel), splat(space.panel, 0))
+
+
+@leaf
+def fill_tile(centres: Points, rows: Indices, space: Workspace) -> None:
+    """The kernel's arguments between the panel and up to TILE_CENTRES centres."""
+    if centres.steepness:
+        _differences(centres, rows, space)
+    elif len(centres.starts):
+        _sparse_products(centres, rows, space)
+    else:
+        _dense_products(centres, rows, space)
+
+
+@leaf
+def _dense_products(centres: Points, rows: Indices, space: Workspace) -> None:
+    """Six centres at a time, with every sum in a register."""
+    values, width, panel, tile = centres.values, centres.width, space.panel, space.tile
+    height, last = lanes(panel), len(rows) - 1
+    for j in range(0, len(rows), 6):
+        r0, a = _begin(centres, item(rows, j), space)
+        r1, b = _begin(centres, item(rows, min(j + 1, last)), space)
+        r2, c = _begin(centres, item(rows, min(j + 2, last)), space)
+        r3, d = _begin(centres, item(rows, min(j + 3, last)), space)
+        r4, e = _begin(centres, item(rows, min(j + 4, last)), space)
+        r5, f = _begin(centres, item(rows, min(j + 5, last)), space)
+        for k in range(width):
+            x = load(panel, k * height)
+            a, b = fma(x, splat(x, item(values, r0 + k)), a), fma(x, splat(x, item(values, r1 + k)), b)
+            c, d = fma(x, splat(x, item(values, r2 + k)), c), fma(x, splat(x, item(values, r3 + k)), d)
+            e, f = fma(x, splat(x, item(values, r4 + k)), e), fma(x, splat(x, item(values, r5 + k)), f)
+        store(tile, j * height, a)
+        store(tile, (j + 1) * height, b)
+        store(tile, (j + 2) * height, c)
+        store(tile, (j + 3) * height, d)
+        store(tile, (j + 4) * height, e)
+        store(tile, (j + 5) * height, f)
+
+
+@leaf
+def _begin(centres: Points, row: int, space: Workspace) -> tuple[int, Vec]:
+    """Where a dense centre starts, and its sum before any feature is added."""
+    return row * centres.width, load(space.offsets, 0) + splat(space.offsets, item(centres.offsets, row))
+
+
+@leaf
+def _sparse_products(centres: Points, rows: Indices, space: Workspace) -> None:
+    height = lanes(space.panel)
+    for j in range(len(rows)):
+        row = item(rows, j)
+        total = _begin(centres, row, space)[1]
+        for at in range(item(centres.starts, row), item(centres.starts, row + 1)):
+            x = load(space.panel, item(space.slots, item(centres.columns, at)) * height)
+            total = fma(x, splat(x, item(centres.values, at)), total)
+        store(space.tile, j * height, total)
+
+
+@leaf
+def _differences(centres: Points, rows: Indices, space: Workspace) -> None:
+    height, centre = lanes(space.panel), space.centre
+    for j in range(len(rows)):
+        unshared = 0.0
+        for at in range(centres.starts[rows[j]], centres.starts[rows[j] + 1]):
+            slot, value = space.slots[centres.columns[at]], centres.values[at]
+            centre[slot] = value
+            unshared += 0.0 if slot else value * value
+        total = splat(centre, unshared)
+        for slot in range(1, len(centre)):
+            difference = load(space.panel, slot * height) - splat(centre, centre[slot])
+            total = fma(difference, difference, total)
+            centre[slot] = 0
+        store(space.tile, j * height, total * splat(centre, -centres.steepness))
+
+
+@leaf
+def kernel_values(points: Points, tile: NDArray[Any], centre: int) -> Vec:
+    """The kernel's curve at one centre's arguments."""
+    t = load(tile, centre * lanes(tile))
+    if points.curve == EXP2:
+        return exp2(t)
+    zero, one = splat(t, 0), splat(t, 1)
+    if points.curve == POWER:
+        power = t
+        for _ in range(1, points.degree):
+            power = power * t
+        return power
+    decay = exp2(if_greater(t, zero, t, zero - t) * splat(t, -2 / math.log(2)))
+    return if_greater(t, zero, one - decay, decay - one) / (one + decay)
