@@ -18,7 +18,7 @@ _LARGEST_INTEGER = np.iinfo(np.int64).max
 
 
 def encode_column(values: Column, name: str = "", *, compact: bool = False) -> pb.Column:
-    """`compact` sends each distinct text once. It is for requests: an answer always lists every row's text."""
+    """`compact` sends repeated text once. It is for requests: answers list the text of every row."""
     message = pb.Column()
     fill_column(message, values, name, compact=compact)
     return message

@@ -1,0 +1,1 @@
+"""Reaching a server: channels, retries, and a server of one's own."""

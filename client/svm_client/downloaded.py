@@ -1,0 +1,54 @@
+"""A model in the caller's own process."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+lazy from svm_engine.model.file import loads
+
+from svm_api.codec import MalformedError
+from svm_client.errors import InvalidInputError, ServerError, SvmError
+from svm_client.inputs.features import as_features
+lazy from svm_engine import errors as engine_errors
+
+
+class DownloadedModel:
+    """Takes the same inputs and raises the same errors as a client, with no server.
+
+    Every other attribute is that of the engine's model: `support_vectors`, `dual_coef`, `coef`, `intercept`
+    and `report`.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        try:
+            load = loads
+        except ImportError as error:
+            raise SvmError(f"a downloaded model needs the svm-service package installed: {error}") from error
+        try:
+            self.model = load(data)
+        except engine_errors.EngineError as error:
+            raise ServerError(str(error)) from None
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's label or value."""
+        return _apply(self.model.predict, X)
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Two classes: (n,), positive for the second. More: (n, classes)."""
+        return _apply(self.model.decision_function, X)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "model" or name.startswith("_"):  # as asked by copy and pickle, before there is a model
+            raise AttributeError(name)
+        return getattr(self.model, name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *(name for name in dir(self.model) if not name.startswith("_"))})
+
+
+def _apply(method: Callable[[Any], NDArray[Any]], X: Any) -> NDArray[Any]:
+    try:
+        return method(X if type(X) is np.ndarray else as_features(X))
+    except (engine_errors.InvalidInputError, MalformedError) as error:
+        raise InvalidInputError(str(error)) from None

@@ -1,0 +1,52 @@
+"""What the SDK raises. Each message is the server's own, where the server gave one."""
+
+
+class SvmError(Exception):
+    """Any failure of the service or of the SDK."""
+
+
+class InvalidInputError(SvmError, ValueError):
+    """The request can never succeed as it is."""
+
+
+class NotFoundError(SvmError, LookupError):
+    """No such model, version or job."""
+
+
+class LimitError(SvmError):
+    """The request is past one of the server's limits, or its queue, memory or disk is full."""
+
+
+class UnavailableError(SvmError, ConnectionError):
+    """The server could not be reached, even after retries."""
+
+
+class DeadlineError(SvmError, TimeoutError):
+    """Time ran out."""
+
+
+class JobCancelledError(SvmError):
+    """The job was stopped on request, and published nothing."""
+
+
+class ServerError(SvmError):
+    """The server failed, through no fault of the request."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A model was published before it met its tolerance."""
+
+
+_ERROR_OF_STATUS: dict[str, type[SvmError]] = {
+    "INVALID_ARGUMENT": InvalidInputError,
+    "FAILED_PRECONDITION": InvalidInputError,
+    "NOT_FOUND": NotFoundError,
+    "RESOURCE_EXHAUSTED": LimitError,
+    "UNAVAILABLE": UnavailableError,
+    "DEADLINE_EXCEEDED": DeadlineError,
+}
+
+
+def error_for(status: str, message: str) -> SvmError:
+    """The exception that stands for a gRPC status, given by name."""
+    return _ERROR_OF_STATUS.get(status, ServerError)(message or status)

@@ -1,0 +1,1 @@
+"""Callers' arrays, lists and data frames, turned into the few forms that the codec takes."""

@@ -1,0 +1,79 @@
+"""Rows together with what belongs to each: its target, weight and group."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from svm_api import codec
+from svm_api import svm_pb2 as pb
+from svm_api.codec import Column, Features
+from svm_api.codec.errors import quoted
+from svm_client.errors import InvalidInputError
+from svm_client.inputs.columns import as_column
+from svm_client.inputs.features import as_features, count_rows, named_columns
+from svm_client.inputs.parts import plan_parts, take_rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: Features
+    targets: Column | None
+    target_name: str
+    sample_weight: Column | None
+    groups: Column | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A `y` that is text names a column of X, which is then no feature."""
+        if isinstance(y, str):
+            X, y = _split_off(X, y)
+        features = as_features(X)
+        rows = count_rows(features)
+        target_name, y = _named(y)
+        weights = _per_row(sample_weight, "sample_weight", rows)
+        if weights is not None and weights.dtype == object:
+            raise InvalidInputError("sample_weight holds text; give a number for each row")
+        return cls(features, _per_row(y, "y", rows), target_name, weights, _per_row(groups, "groups", rows))
+
+    def parts(self) -> list[slice]:
+        beside = [column for column in (self.targets, self.sample_weight, self.groups) if column is not None]
+        return plan_parts(self.features, beside)
+
+    def encode(self, rows: slice) -> pb.Dataset:
+        message = pb.Dataset(features=codec.encode_features(take_rows(self.features, rows)))
+        if self.targets is not None:
+            message.targets.CopyFrom(codec.encode_column(self.targets[rows], self.target_name, compact=True))
+        if self.sample_weight is not None:
+            codec.fill_numbers(message, "sample_weight", self.sample_weight[rows].astype(float))
+        if self.groups is not None:
+            message.groups.CopyFrom(codec.encode_column(self.groups[rows], compact=True))
+        return message
+
+
+def _split_off(X: Any, name: str) -> tuple[Any, Any]:
+    columns = dict(named_columns(X) or ())
+    if name not in columns:
+        raise InvalidInputError(f"y is {quoted(name)}, which is not a column of X; give a name or the values")
+    return columns, {name: columns.pop(name)}
+
+
+def _named(y: Any) -> tuple[str, Any]:
+    """The name and values of a series, or of a table of one column."""
+    if y is None:
+        return "", None
+    if (columns := named_columns(y)) is None:
+        name = getattr(y, "name", "")
+        return name if isinstance(name, str) else "", y
+    match list(columns):
+        case [(name, values)]:
+            return str(name), values
+        case several:
+            raise InvalidInputError(f"y has {len(several)} columns; give one")
+
+
+def _per_row(values: Any, title: str, rows: int) -> Column | None:
+    if values is None:
+        return None
+    column = as_column(values, title, labels=True)
+    if len(column) != rows:
+        raise InvalidInputError(f"{title} has {len(column)} values, but X has {rows} rows; give one for each")
+    return column

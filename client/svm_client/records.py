@@ -1,0 +1,138 @@
+"""What the server tells of models and jobs, as plain read-only values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_api import codec
+from svm_api import svm_pb2 as pb
+
+type JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    """A column of a training table, and what it was taken for."""
+
+    name: str
+    kind: str
+
+
+@dataclass(frozen=True, repr=False)
+class ModelInfo:
+    """A model version. What does not apply to it is None. `svm.proto` describes each field."""
+
+    name: str
+    version: int
+    create_time: datetime | None
+    job_id: str
+    task: str
+    classes: NDArray[Any] | None = field(compare=False)
+    target: str
+    params: Mapping[str, Any]
+    n_rows: int
+    n_features: int
+    columns: tuple[ColumnInfo, ...] = field(compare=False)
+    n_support: int
+    converged: bool
+    stop_reason: str
+    duality_gap: float | None
+    objective: float | None
+    train_seconds: float
+    metrics: Mapping[str, float]
+    intercept: NDArray[np.float64] | None = field(compare=False)
+    coef: NDArray[np.float64] | None = field(compare=False)
+    margin: NDArray[np.float64] | None = field(compare=False)
+    loss_curve: NDArray[np.float64] | None = field(compare=False)
+
+    @classmethod
+    def from_message(cls, message: pb.ModelInfo) -> Self:
+        classes = codec.decode_column(message.classes)
+        return cls(
+            name=message.name,
+            version=message.version,
+            create_time=_time(message, "create_time"),
+            job_id=message.job_id,
+            task=message.task,
+            classes=classes if len(classes) else None,
+            target=message.target,
+            params=codec.decode_options(message.params),
+            n_rows=message.n_rows,
+            n_features=message.n_features,
+            columns=tuple(ColumnInfo(column.name, column.kind) for column in message.columns),
+            n_support=message.n_support,
+            converged=message.converged,
+            stop_reason=message.stop_reason,
+            duality_gap=message.duality_gap if message.HasField("duality_gap") else None,
+            objective=message.objective if message.HasField("objective") else None,
+            train_seconds=message.train_seconds,
+            metrics=dict(sorted(message.metrics.items())),
+            intercept=_array(message.intercept),
+            coef=_array([row.values for row in message.coef]),
+            margin=_array(message.margin),
+            loss_curve=_array(message.loss_curve),
+        )
+
+    @property
+    def ref(self) -> str:
+        """The reference to exactly this version, such as "spam:3"."""
+        return f"{self.name}:{self.version}"
+
+    def __repr__(self) -> str:
+        facts = [
+            self.task,
+            f"{self.params.get('kernel')} kernel",
+            f"{self.n_rows:,} rows × {self.n_features:,} features",
+            f"{self.n_support:,} support vectors",
+            "converged" if self.converged else f"NOT CONVERGED ({self.stop_reason})",
+            *([] if self.duality_gap is None else [f"gap {self.duality_gap:.1e}"]),
+            *(f"{name} {score:.4g}" for name, score in self.metrics.items()),
+        ]
+        return f"<ModelInfo {self.ref}: {', '.join(facts)}>"
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    """A job at one moment. `progress` runs from 0 to 1; `version` is the one that it published."""
+
+    id: str
+    name: str
+    state: JobState
+    progress: float
+    version: int | None
+    error: str
+    error_code: str
+    create_time: datetime | None
+    start_time: datetime | None
+    end_time: datetime | None
+
+    @classmethod
+    def from_message(cls, message: pb.Job) -> Self:
+        return cls(
+            id=message.id,
+            name=message.name,
+            state=cast("JobState", pb.JobState.Name(message.state).removeprefix("JOB_STATE_").lower()),
+            progress=message.progress,
+            version=message.version or None,
+            error=message.error,
+            error_code=message.error_code,
+            create_time=_time(message, "create_time"),
+            start_time=_time(message, "start_time"),
+            end_time=_time(message, "end_time"),
+        )
+
+    @property
+    def done(self) -> bool:
+        return self.state not in ("queued", "running")
+
+
+def _time(message: Any, name: str) -> datetime | None:
+    return getattr(message, name).ToDatetime(UTC) if message.HasField(name) else None
+
+
+def _array(values: Sequence[Any]) -> NDArray[np.float64] | None:
+    return np.array(values) if values else None
