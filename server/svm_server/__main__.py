@@ -1,0 +1,3 @@
+from svm_server.main import main
+
+main()

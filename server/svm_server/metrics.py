@@ -1,0 +1,90 @@
+"""Prometheus metrics. No label holds anything that a caller chose."""
+
+import collections
+import functools
+from collections.abc import Iterator
+from typing import get_args
+
+from prometheus_client import REGISTRY, Counter, Histogram, disable_created_metrics, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from svm_engine.jobs.job import Job, State
+from svm_engine.jobs.pool import Pool
+from svm_engine.jobs.queue import Queue
+from svm_engine.store.cache import ModelCache
+from svm_server.settings import StartError, split_address
+
+_STATES: tuple[State, ...] = get_args(State.__value__)
+
+_REQUESTS = Counter("svm_requests", "Calls that have ended.", ["method", "code"])
+_REQUEST_SECONDS = Histogram(
+    "svm_request_duration_seconds",
+    "Time spent in the handler of a call.",
+    ["method", "code"],
+    buckets=(1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+)
+PREDICTED_ROWS = Counter("svm_predicted_rows", "Rows that Predict has answered.")
+_ENDED_JOBS = Counter("svm_jobs_ended", "Jobs that have ended since the server started.", ["state"])
+_TRAINING_SECONDS = Histogram(
+    "svm_training_duration_seconds",
+    "Time from a worker taking a job to its published version.",
+    buckets=(0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600),
+)
+
+
+def observe_call(method: str, code: str, seconds: float) -> None:
+    calls, durations = _series(method, code)
+    calls.inc()
+    durations.observe(seconds)
+
+
+@functools.cache
+def _series(method: str, code: str) -> tuple[Counter, Histogram]:
+    return _REQUESTS.labels(method, code), _REQUEST_SECONDS.labels(method, code)
+
+
+def observe_job(job: Job) -> None:
+    _ENDED_JOBS.labels(job.state).inc()
+    if job.state == "succeeded" and job.ending and job.start_time:
+        _TRAINING_SECONDS.observe((job.ending.time - job.start_time).total_seconds())
+
+
+class EngineCollector(Collector):
+    """Reads the engine's state when it is scraped."""
+
+    def __init__(self, queue: Queue, pool: Pool, cache: ModelCache) -> None:
+        self._queue, self._pool, self._cache = queue, pool, cache
+
+    def collect(self) -> Iterator[Metric]:
+        jobs = collections.Counter[str](job.state for job in self._queue.jobs())
+        workers = collections.Counter[str](worker.state for worker in list(self._pool.workers))
+        yield _by_state("svm_jobs", "Jobs in the store.", _STATES, jobs)
+        yield GaugeMetricFamily("svm_queue_depth", "Jobs that wait for a worker.", jobs["queued"])
+        yield _by_state("svm_workers", "Worker processes.", ("starting", "idle", "busy"), workers)
+        yield CounterMetricFamily("svm_worker_restarts", "Workers that were replaced.", self._pool.replaced)
+        yield GaugeMetricFamily("svm_loaded_models", "Model versions in memory.", len(self._cache))
+        yield GaugeMetricFamily("svm_loaded_model_bytes", "The size of those versions.", self._cache.nbytes)
+
+
+def _by_state(name: str, about: str, states: tuple[str, ...], counts: collections.Counter[str]) -> Metric:
+    gauge = GaugeMetricFamily(name, about, labels=["state"])
+    for state in states:
+        gauge.add_metric([state], counts[state])
+    return gauge
+
+
+def serve_metrics(address: str, engine: EngineCollector) -> str:
+    """Starts the HTTP endpoint, and returns its address with the real port."""
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    REGISTRY.register(engine)
+    for state in ("succeeded", "failed", "cancelled"):
+        _ENDED_JOBS.labels(state)  # a series must start at 0 for its first rise to show
+    host, port = split_address(address)
+    try:
+        endpoint, _ = start_http_server(port, host.strip("[]"))
+    except OSError as error:
+        raise StartError(
+            f"Cannot serve metrics on {address}: {error.strerror}. Choose another --metrics address, or off."
+        ) from error
+    return f"{host}:{endpoint.server_port}"

@@ -1,0 +1,68 @@
+"""The gRPC server: its options, its services and its port."""
+
+import socket
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from svm_api import svm_pb2, svm_pb2_grpc
+from svm_server.service import Service
+from svm_server.settings import Settings, StartError, split_address
+
+_SERVICE_NAME = svm_pb2.DESCRIPTOR.services_by_name["SvmService"].full_name
+_OPTIONS = {
+    "grpc.so_reuseport": 0,  # or a second server would silently take half of the calls
+    "grpc.max_send_message_length": -1,
+    # Pings keep a quiet watch alive behind a proxy, and find callers who have vanished.
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+    # Callers may ping too, with or without a call. By default, more than one in 5 minutes gets them dropped.
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.http2.min_ping_interval_without_data_ms": 4_000,
+}
+
+
+class Transport:
+    def __init__(self, settings: Settings, service: Service) -> None:
+        """Takes the port, but answers nothing until `start`."""
+        options = _OPTIONS | {"grpc.max_receive_message_length": settings.max_message_mb << 20}
+        self._server = grpc.aio.server(options=list(options.items()))
+        self._health = health.aio.HealthServicer()
+        svm_pb2_grpc.add_SvmServiceServicer_to_server(service, self._server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        names = [_SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._server)
+        self.address = self._bind(settings.listen)
+
+    async def start(self) -> None:
+        await self._health.set(_SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+        await self._server.start()
+
+    async def drain(self, seconds: float) -> None:
+        """Reports that it is not serving, refuses new calls, and lets those in flight finish."""
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(seconds)
+
+    def _bind(self, address: str) -> str:
+        taken = StartError(
+            f"Cannot listen on {address}: it is in use, or not this machine's. Choose another --listen address."
+        )
+        on_path = address.startswith("unix:")
+        if on_path and _answers(address.removeprefix("unix:")):
+            raise taken  # gRPC would replace the other server's socket
+        try:
+            port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise taken from None
+        return address if on_path else f"{split_address(address)[0]}:{port}"
+
+
+def _answers(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        try:
+            probe.connect(path)
+        except OSError:
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Durable training jobs, and the worker processes that run them."""

@@ -1,0 +1,101 @@
+"""The server's handle on one worker process."""
+
+import asyncio
+import contextlib
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Self
+
+from svm_engine.jobs import messages
+from svm_engine.jobs.messages import Cancel, Order, Outcome, Progress, Ready, Share, WorkerLostError
+
+_SECONDS_TO_OBEY_CANCEL = 0.5
+
+
+class Worker:
+    def __init__(
+        self, process: subprocess.Popen[bytes], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self.pid = process.pid
+        self.warm = False
+        self.busy = False
+        self._process, self._reader, self._writer = process, reader, writer
+        self._outcome: asyncio.Future[Outcome] | None = None
+        self._report: Callable[[float], None] = lambda fraction: None
+        self._kill_timer: asyncio.TimerHandle | None = None
+
+    @classmethod
+    async def spawn(cls) -> Self:
+        """A fresh interpreter: a fork would inherit the server's locks, threads and sockets."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=1 << 22)
+            command = [sys.executable, "-P", "-m", "svm_engine.jobs.child"]
+            return cls(subprocess.Popen(command, stdin=theirs.fileno(), stdout=sys.stderr), reader, writer)
+
+    @property
+    def state(self) -> str:
+        return "busy" if self.busy else "idle" if self.warm else "starting"
+
+    def share(self, threads: int) -> None:
+        self._send(Share(threads))
+
+    def begin(self, order: Order, report: Callable[[float], None]) -> asyncio.Future[Outcome]:
+        self._outcome, self._report = asyncio.get_running_loop().create_future(), report
+        self._send(order)
+        return self._outcome
+
+    def abandon(self, outcome: asyncio.Future[Outcome]) -> None:
+        """Stops the order that has this outcome, if it still runs: first by asking, then by force."""
+        if outcome is self._outcome:
+            self._outcome, self._report = None, lambda fraction: None
+            self._send(Cancel())
+            self._kill_timer = asyncio.get_running_loop().call_later(
+                _SECONDS_TO_OBEY_CANCEL, self._process.kill
+            )
+
+    async def until_ready(self) -> bool:
+        """Passes on what the process says until it is free for an order. False if it died instead."""
+        with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+            while not isinstance(message := await self._receive(), Ready):
+                if isinstance(message, Progress):
+                    self._report(message.fraction)
+                else:
+                    self._settle(message)
+            if self._kill_timer:
+                self._kill_timer.cancel()
+            self.warm, self.busy = True, False
+            return True
+        return False
+
+    async def bury(self) -> str:
+        """Ends the process if it lives, fails its order if it has one, and says how it ended."""
+        self._writer.close()
+        self._process.kill()
+        cause = _describe(await asyncio.to_thread(self._process.wait))
+        self._settle(Outcome(WorkerLostError(cause)))
+        return cause
+
+    def _settle(self, message: Outcome) -> None:
+        if self._outcome and not self._outcome.done():
+            self._outcome.set_result(message)
+        self._outcome = None
+
+    def _send(self, message: messages.ToWorker) -> None:
+        if not self._writer.is_closing():
+            self._writer.writelines(messages.frame(message))
+
+    async def _receive(self) -> messages.FromWorker:
+        size = int.from_bytes(await self._reader.readexactly(messages.SIZE_BYTES))
+        message: messages.FromWorker = pickle.loads(await self._reader.readexactly(size))
+        return message
+
+
+def _describe(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "was killed (SIGKILL, which is how the system ends a process when memory runs out)"
+    return f"died ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"

@@ -1,0 +1,1 @@
+"""What the tests share: real server processes, and small data to send them."""
