@@ -1,7 +1,6 @@
 """A real server on loopback, and what a caller sees of it."""
 
 import contextlib
-import socket
 import subprocess
 import sys
 import tempfile
@@ -10,15 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 from numpy.typing import NDArray
 
 from benchmarks.timing import best_run
 from svm_client import Client
 from svm_engine.training.train import warm_up
-
-START_TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -55,39 +50,18 @@ def start_server(*flags: str) -> Iterator[Server]:
     """A server with an empty store and compiled solvers."""
     warm_up()
     with tempfile.TemporaryDirectory() as store:
-        port = _free_port()
         command = [sys.executable, "-m", "svm_server", "--store", store, *flags]
-        command += ["--listen", f"127.0.0.1:{port}", "--metrics", "127.0.0.1:0"]
+        command += ["--listen", "127.0.0.1:0", "--metrics", "127.0.0.1:0", "--exit-with-stdin"]
         start = time.perf_counter()
-        with subprocess.Popen(command, stdout=sys.stderr) as process:
-            try:
-                _wait_until_serving(port, process)
-                ready_seconds = time.perf_counter() - start
-                with Client(f"127.0.0.1:{port}") as client:
-                    yield Server(client, process.pid, ready_seconds)
-            finally:
-                process.terminate()
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+            address = _announced_address(process)
+            ready_seconds = time.perf_counter() - start
+            with Client(address) as client:
+                yield Server(client, process.pid, ready_seconds)
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def _wait_until_serving(port: int, process: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + START_TIMEOUT_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        if _is_serving(port):
-            return
-        time.sleep(0.02)
+def _announced_address(process: subprocess.Popen[str]) -> str:
+    assert process.stdout
+    if line := process.stdout.readline():
+        return str(line.removeprefix("listening on ").strip())
     raise SystemExit("The server did not start; its own message is above.")
-
-
-def _is_serving(port: int) -> bool:
-    # A channel with connections of its own each time, or gRPC's back-off would be measured.
-    with grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.use_local_subchannel_pool", 1)]) as channel:
-        try:
-            answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5)
-        except grpc.RpcError:
-            return False
-    return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)

@@ -28,3 +28,9 @@ def image():
     stage = (ROOT / "Dockerfile").read_text().replace("\\\n", "").rpartition("\nFROM ")[2]
     instructions = dict(line.split(maxsplit=1) for line in stage.splitlines()[1:] if line[:1].isupper())
     return instructions | {"ENV": dict(pair.split("=", 1) for pair in shlex.split(instructions["ENV"]))}
+
+
+@pytest.fixture
+def prometheus_file(compose):
+    [mount] = [mount for mount in compose["prometheus"]["volumes"] if mount["target"] == "/etc/prometheus"]
+    return Path(mount["source"], "prometheus.yml")

@@ -1,20 +1,12 @@
 """The Compose file, the image and Prometheus's configuration fit together."""
 
 import subprocess
-from pathlib import Path
 
-import pytest
 import yaml
 
 
 def port_of(address):
     return int(address.rpartition(":")[2])
-
-
-@pytest.fixture
-def prometheus_file(compose):
-    [mount] = [mount for mount in compose["prometheus"]["volumes"] if mount["target"] == "/etc/prometheus"]
-    return Path(mount["source"], "prometheus.yml")
 
 
 def test_every_port_is_published_on_loopback(compose):
