@@ -1,0 +1,43 @@
+"""A linear problem moved near the origin. With a free intercept that changes nothing but the rounding."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from svm_engine.control import Control
+from svm_engine.errors import InvalidInputError
+from svm_engine.solvers.problem import Floats, Problem, Solution
+from svm_engine.solvers.rows import Matrix, Rows
+
+
+@dataclass(frozen=True)
+class Centred:
+    rows: Rows
+    problem: Problem
+    centre: Floats
+    level: float
+
+    @classmethod
+    def of(cls, features: Matrix, problem: Problem, control: Control) -> Self:
+        rows, centre = Rows(features, control).take(problem.rows).centred()
+        if not np.isfinite(rows.typical_square):
+            raise InvalidInputError("The features are so large that their squares overflow. Scale them.")
+        problem, level = levelled(problem)
+        return cls(rows, problem, centre, level)
+
+    def restore(self, solution: Solution) -> Solution:
+        """The same model for the rows and targets as they were given."""
+        assert solution.slope is not None
+        shift = solution.slope @ self.centre
+        fitted = solution.fitted + shift if shift else solution.fitted
+        return replace(solution, fitted=fitted, offsets=solution.offsets + self.level - shift)
+
+
+def levelled(problem: Problem) -> tuple[Problem, float]:
+    """The problem with a level taken off its targets, and that level. If all fit in the tube, zero is optimal."""
+    if not (problem.lower[0] and problem.upper[0]):  # labels
+        return problem, 0.0
+    low, high = problem.targets.min(), problem.targets.max()
+    level = float((low + high) / 2 if high - low <= 2 * problem.epsilon else problem.targets.mean())
+    return replace(problem, targets=problem.targets - level), level

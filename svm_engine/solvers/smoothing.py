@@ -1,0 +1,195 @@
+"""The losses with their corners rounded off: what Newton's method and gradient descent both walk down.
+
+A row's loss is the most that  βr − ε|β| − ½·ridge·β²  can be. Charging a further
+½·softness·(β − anchor)²  makes the best β a continuous function of the residual r, and so the loss
+smooth. Solving, moving the anchor to that β and solving again is the augmented Lagrangian method:
+it ends at the optimum of the true loss, and β at the optimum of the dual.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svm_engine.kernels.jit import compiled, leaf, summing
+from svm_engine.solvers.certificate import (
+    Losses,
+    beyond,
+    clipped,
+    losses_of,
+    rescaled_primal,
+    row_gain,
+    total_loss,
+)
+from svm_engine.solvers.problem import Floats, Indices, Problem
+
+type Rounded = tuple[Losses, Floats, float]
+"""The true losses, the anchor and the softness."""
+
+_STIFFEST_START = 1e3  # times the penalty's curvature that one row may have at first
+_SAMPLE_STRIDE = 8
+
+
+class SmoothedLoss:
+    """The losses of one model's `decisions`, which a solver moves step by step."""
+
+    def __init__(self, problem: Problem, decisions: Floats, softness: float) -> None:
+        self.problem = problem
+        self.decisions = decisions
+        self.anchor = problem.start.copy()
+        self.beta = np.empty_like(decisions)
+        self.curvature = np.empty_like(decisions)
+        self._soften(softness)
+
+    def tighten(self, factor: float) -> None:
+        """Starts the next round: anchored at this β, and `factor` times less soft."""
+        self.anchor, self.beta = self.beta, self.anchor
+        self._soften(self.softness / factor)
+
+    def move(self, change: Floats, along: float, squared_length: float, precision: float = 0.05) -> float:
+        """Adds the best multiple of `change` to the decisions, and returns that multiple.
+
+        The step in w that causes `change` has ⟨w, step⟩ = `along` and ‖step‖² = `squared_length`.
+        The search ends once the slope has fallen to `precision` of its first value.
+        """
+        length = _search(self._rounded, self.decisions, self.beta, change, along, squared_length, precision)
+        self._measure()
+        return length
+
+    def primal(self, squared_norm: float) -> float:
+        """The true objective."""
+        if self._misclassified:
+            return 0.5 * squared_norm + self._loss
+        return rescaled_primal(self.problem, self.decisions, squared_norm)[1]
+
+    def mismatch(self, squared_norm: float) -> float:
+        """The gap that would be left if the gradient were zero: what only further rounds can remove."""
+        return self.primal(squared_norm) - 0.5 * squared_norm - self._gain
+
+    @property
+    def width(self) -> float:
+        """How far a typical residual moves to change its β by one."""
+        return self.softness + float(self.problem.ridge[0])
+
+    def as_problem(self) -> Problem:
+        """The problem whose true loss is, but for a constant, this smoothed one."""
+        targets = self.problem.targets + self.softness * self.anchor
+        return replace(self.problem, targets=targets, ridge=self.problem.ridge + self.softness)
+
+    def _soften(self, softness: float) -> None:
+        # A squared loss is smooth as it is, once its own ridge is the larger part.
+        self.softness = softness if softness > self.problem.ridge[0] else 0.0
+        self._measure()
+
+    @property
+    def _rounded(self) -> Rounded:
+        return losses_of(self.problem), self.anchor, self.softness
+
+    def _measure(self) -> None:
+        sums = _measure(self._rounded, self.decisions, self.beta, self.curvature)
+        self._loss, self._gain, self.surplus, self._misclassified = sums
+
+
+def first_softness(problem: Problem, typical_square: float) -> float:
+    """Wide enough that the corners span the targets, and that a huge C starts out as a moderate one."""
+    glance = slice(None, None, 1 + len(problem.targets) // 256)
+    spread = float(np.abs(problem.targets[glance]).mean())
+    room = float((problem.upper[glance] - problem.lower[glance]).mean())
+    return max(spread / room, typical_square / _STIFFEST_START)
+
+
+def sample(problem: Problem, seed: int) -> tuple[Indices, Problem]:
+    """One variable in every few, and the problem in which each stands in for those left out."""
+    count = len(problem.targets) // _SAMPLE_STRIDE
+    picks = np.arange(count) * _SAMPLE_STRIDE + np.random.default_rng(seed).integers(_SAMPLE_STRIDE, size=count)
+    return picks, replace(
+        problem,
+        rows=problem.rows[picks],
+        targets=problem.targets[picks],
+        lower=problem.lower[picks] * _SAMPLE_STRIDE,
+        upper=problem.upper[picks] * _SAMPLE_STRIDE,
+        ridge=problem.ridge[picks] / _SAMPLE_STRIDE,
+        start=problem.start[picks] * _SAMPLE_STRIDE,
+    )
+
+
+@leaf
+def _pull(rounded: Rounded, i: int, decision: float) -> tuple[float, float]:
+    """The best β at this decision value, and how fast it falls as the value rises."""
+    (targets, lower, upper, ridge, epsilon), anchor, softness = rounded
+    stiffness = 1 / (ridge[i] + softness)
+    wanted = beyond(targets[i] - decision + softness * anchor[i], epsilon) * stiffness
+    curved = (wanted > lower[i]) & (wanted < upper[i]) & (wanted != 0)
+    return clipped(wanted, lower[i], upper[i]), stiffness if curved else 0.0
+
+
+@summing
+def _sums(losses: Losses, decisions: Floats, beta: Floats) -> tuple[float, float, int]:
+    targets, _, _, ridge, epsilon = losses
+    gain, surplus, misclassified = 0.0, 0.0, 0
+    for i in range(len(decisions)):
+        gain += row_gain(beta[i], targets[i] - decisions[i], ridge[i], epsilon)
+        surplus += beta[i]
+        misclassified += targets[i] * decisions[i] <= 0
+    return gain, surplus, misclassified
+
+
+@compiled
+def _measure(
+    rounded: Rounded, decisions: Floats, beta: Floats, curvature: Floats
+) -> tuple[float, float, float, int]:
+    for i in range(len(decisions)):
+        beta[i], curvature[i] = _pull(rounded, i, decisions[i])
+    gain, surplus, misclassified = _sums(rounded[0], decisions, beta)
+    return total_loss(rounded[0], decisions), gain, surplus, misclassified
+
+
+@summing
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@summing
+def _derivatives(rounded: Rounded, decisions: Floats, change: Floats, length: float) -> tuple[float, float]:
+    slope = bend = 0.0
+    for i in range(len(decisions)):
+        pull, curvature = _pull(rounded, i, decisions[i] + length * change[i])
+        slope -= pull * change[i]
+        bend += curvature * change[i] * change[i]
+    return slope, bend
+
+
+@compiled
+def _search(
+    rounded: Rounded,
+    decisions: Floats,
+    beta: Floats,
+    change: Floats,
+    along: float,
+    squared_length: float,
+    precision: float,
+) -> float:
+    """The slope along a line rises in straight pieces: Newton's method finds its zero, kept in a bracket."""
+    first = along - _dot(beta, change)
+    if not first < 0:
+        return 0.0
+    low, high, length = 0.0, np.inf, 1.0
+    low_slope, high_slope = first, np.inf
+    for attempt in range(60):
+        slope, bend = _derivatives(rounded, decisions, change, length)
+        slope, bend = slope + along + length * squared_length, bend + squared_length
+        if abs(slope) <= -precision * first:
+            break
+        if slope < 0:
+            low, low_slope = length, slope
+        else:
+            high, high_slope = length, slope
+        length = length - slope / bend if bend else np.inf
+        if not low < length < high:
+            secant = low - low_slope * (high - low) / (high_slope - low_slope)
+            length = 4 * low if high == np.inf else (low + high) / 2 if attempt % 2 else secant
+    for i in range(len(decisions)):
+        decisions[i] += length * change[i]
+    return length
