@@ -25,8 +25,10 @@ _MOST_DEFAULT_WORKERS = 4
 
 async def serve(settings: Settings) -> None:
     stop = _stop_requests(settings.exit_with_stdin)
+    cores = usable_cores()
+    workers = settings.workers or min(cores, _MOST_DEFAULT_WORKERS)
     with open_store(settings.store, settings.cache_mb << 20) as store:
-        pool = Pool(settings.workers or min(usable_cores(), _MOST_DEFAULT_WORKERS), usable_cores())
+        pool = Pool(workers, cores)
         queue, predictor = Queue(store, pool, observe_job), Predictor(store.models)
         transport = Transport(settings, Service(store, queue, predictor))
         if settings.metrics:
@@ -34,6 +36,7 @@ async def serve(settings: Settings) -> None:
             logger.info("Metrics are at http://%s/metrics", serve_metrics(settings.metrics, collector))
         await queue.start()
         await transport.start()
+        logger.info("Serving %s (workers: %d, cores: %d).", store.blobs.root, workers, cores)
         print(f"listening on {transport.address}", flush=True)
         pool.start()
         predictor.start()

@@ -47,7 +47,7 @@ class Transport:
 
     def _bind(self, address: str) -> str:
         taken = StartError(
-            f"Cannot listen on {address}: it is in use, or not this machine's. Choose another --listen address."
+            f"Cannot listen on {address}: it is in use, or not available here. Choose another --listen."
         )
         on_path = address.startswith("unix:")
         if on_path and _answers(address.removeprefix("unix:")):

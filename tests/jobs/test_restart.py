@@ -1,0 +1,104 @@
+import random
+import threading
+import time
+import uuid
+
+import grpc
+import numpy as np
+
+from svm_api import svm_pb2 as pb
+from tests.harness.calls import (
+    blobs,
+    cancel,
+    dataset,
+    ended,
+    get_job,
+    predict,
+    refusal,
+    start_slow_job,
+    train,
+    upload,
+    versions,
+)
+from tests.harness.server import is_alive, wait_until
+
+
+def test_all_that_was_acknowledged_survives_a_kill(start_server):
+    first, (X, y) = start_server(), blobs()
+    done = train(first, "m", request_id="r")
+    cancelled = cancel(first, start_slow_job(first, "m"))
+    dataset_id = upload(first, [dataset(X, y)]).dataset_id
+    running = start_slow_job(first, "m", time_limit=1.5)
+    queued = train(first, "m", wait=False).job.id
+    (worker,) = first.workers()
+    first.kill()
+    wait_until(lambda: not is_alive(worker))
+
+    second = start_server(store=first.store)
+    assert train(second, "m", request_id="r") == done
+    assert get_job(second, cancelled.id).state == pb.JOB_STATE_CANCELLED
+    assert [ended(second, job_id).version for job_id in (running, queued)] == [2, 3]
+    assert train(second, "m", dataset_id).job.version == 4
+    np.testing.assert_array_equal(predict(second, "m:1", X), y)
+
+
+def test_kills_at_random_moments_lose_no_job_and_publish_none_twice(start_server):
+    moments, acknowledged, store = random.Random(0), [], None
+    for _ in range(3):
+        server = start_server(store=store)
+        store = server.store
+        acknowledged.append(train(server, "m").job.id)
+        killer = threading.Timer(moments.uniform(0.02, 0.15), server.process.kill)
+        killer.start()
+        try:
+            while True:
+                acknowledged.append(train(server, "m", wait=moments.random() < 0.5).job.id)
+        except grpc.RpcError:
+            killer.join()
+            server.kill()
+
+    server = start_server(store=store)
+    jobs = [ended(server, job.id) for job in server.stub.ListJobs(pb.ListJobsRequest(page_size=1000)).jobs]
+    assert set(acknowledged) <= {job.id for job in jobs}
+    assert sorted((job.version, job.id) for job in jobs) == [
+        (v.version, v.job_id) for v in versions(server, "m")
+    ]
+    X, y = blobs()
+    for job in jobs:
+        np.testing.assert_array_equal(predict(server, f"m:{job.version}", X), y)
+
+
+def test_a_job_that_published_just_before_a_kill_is_not_run_again(start_server):
+    first = start_server()
+    job = train(first, "m").job
+    first.stop()
+    max((first.store / "jobs").iterdir()).unlink()
+
+    second = start_server(store=first.store)
+    assert get_job(second, job.id).state == pb.JOB_STATE_SUCCEEDED
+    assert get_job(second, job.id).version == 1
+
+
+def test_a_damaged_job_record_costs_that_job_alone(start_server):
+    first = start_server()
+    bad, good = train(first, "m").job, train(first, "m").job
+    first.stop()
+    (first.store / "jobs" / f"{bad.id}.000001.json").write_text("{")
+
+    second = start_server(store=first.store)
+    assert bad.id in refusal("DATA_LOSS", get_job, second, bad.id)
+    assert get_job(second, good.id) == good
+    assert len(versions(second, "m")) == 2
+
+
+def test_training_data_is_kept_only_while_it_may_be_needed(start_server):
+    first = start_server()
+    folder = first.store / "datasets"
+    used, unused, old = (upload(first, [dataset(*blobs())]).dataset_id for _ in range(3))
+    two_hours_ago = f"{int((time.time() - 7200) * 1000):012x}{uuid.uuid7().hex[12:]}"
+    (folder / old).rename(folder / two_hours_ago)
+    train(first, "inline")
+    wait_until(lambda: {path.name for path in folder.iterdir()} == {used, unused})
+    assert [train(first, "m", used).job.version for _ in range(2)] == [1, 2]
+    first.stop()
+    assert [path.name for path in folder.iterdir()] == [unused]

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from scipy.sparse import random_array
+
+from svm_engine.data import Dataset
+from svm_engine.errors import DamagedError, InvalidInputError, NotFoundError
+from svm_engine.store.blobs import Blobs
+from svm_engine.store.chunks import Chunks
+from svm_engine.store.datasets import Datasets
+
+FORMS = ["float64", "float32", "fortran", "sparse", "table"]
+
+
+def random_dataset(form, seed):
+    random = np.random.default_rng(seed)
+    rows, columns = random.integers(2, 40), random.integers(1, 6)
+    texts = random.choice(np.array(["", "é\0", 'a,"b"\n', "=1"], object), rows)
+    matrix = random.normal(size=(rows, columns))
+    features = {
+        "float64": matrix,
+        "float32": matrix.astype(np.float32),
+        "fortran": np.asfortranarray(matrix),
+        "sparse": random_array((rows, columns), density=0.2 * seed, format="csr", rng=random),
+        "table": {"targets": matrix[:, 0], "dense": texts, "indptr": matrix[:, 0] > 0, "n": np.arange(rows)},
+    }[form]
+    return Dataset(features, texts[::-1], random.random(rows), random.integers(3, size=rows), "label")
+
+
+def rows_of(dataset, part):
+    features = dataset.features
+    features = (
+        {name: c[part] for name, c in features.items()} if isinstance(features, dict) else features[part]
+    )
+    return Dataset(
+        features, dataset.targets[part], dataset.sample_weight[part], dataset.groups[part], "label"
+    )
+
+
+def assert_same(found, expected):
+    def contents(dataset):
+        features = dataset.features
+        named = features if isinstance(features, dict) else {type(features).__name__: features}
+        arrays = [*named.items(), *((f, getattr(dataset, f)) for f in ("targets", "sample_weight", "groups"))]
+        return [(name, a.dtype, (a.toarray() if hasattr(a, "toarray") else a).tolist()) for name, a in arrays]
+
+    assert contents(found) == contents(expected)
+    assert found.target_name == expected.target_name
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("form", FORMS)
+def test_a_dataset_comes_back_as_it_was_stored(tmp_path, form, seed):
+    datasets, dataset = Datasets(Blobs(tmp_path)), random_dataset(form, seed)
+    assert_same(datasets.open(datasets.save(dataset)), dataset)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("form", FORMS)
+def test_chunks_join_into_the_whole(form, seed):
+    dataset, chunks = random_dataset(form, seed), Chunks()
+    for part in (slice(0, 1), slice(1, 1), slice(1, 7), slice(7, None)):
+        chunks.add(rows_of(dataset, part))
+    assert_same(chunks.join(), dataset)
+
+
+def test_a_matrix_is_mapped_not_copied(tmp_path):
+    datasets = Datasets(Blobs(tmp_path))
+    features = datasets.open(datasets.save(Dataset(np.ones((5, 3))))).features
+    assert not features.flags.owndata
+    assert not features.flags.writeable
+    assert features.ctypes.data % 64 == 0
+
+
+def test_any_changed_or_missing_byte_is_noticed(tmp_path):
+    datasets = Datasets(Blobs(tmp_path))
+    dataset_id = datasets.save(Dataset(np.eye(2), np.arange(2)))
+    path = datasets.path(dataset_id)
+    good = path.read_bytes()
+    for at in range(len(good)):
+        for bad in (good[:at], good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :]):
+            path.unlink()
+            path.write_bytes(bad)
+            with pytest.raises(DamagedError):
+                datasets.open(dataset_id)
+
+
+@pytest.mark.parametrize("dataset_id", ["", "../svm-store.json", "0" * 12 + "70008" + "0" * 15])
+def test_an_unknown_id_is_not_found(tmp_path, dataset_id):
+    with pytest.raises(NotFoundError, match=r"^dataset_id: "):
+        Datasets(Blobs(tmp_path)).open(dataset_id)
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        (Dataset(np.ones((2, 3)), np.arange(2)), "3 columns here but a dense matrix of 2"),
+        (Dataset(np.ones((2, 2)), np.arange(3)), "targets has 3 values for 2 rows"),
+        (Dataset(np.ones((2, 2))), "targets is absent"),
+        (Dataset(np.ones((2, 2)), np.array(["a", "b"], object)), "targets is texts"),
+        (Dataset(np.ones((2, 2)), np.arange(2), np.ones(2)), "sample_weight is numbers here but absent"),
+        (Dataset({"a": np.ones(2), "b": np.ones(2)}, np.arange(2)), "features is a table"),
+    ],
+)
+def test_a_chunk_that_does_not_fit_is_refused(second, cause):
+    chunks = Chunks()
+    chunks.add(Dataset(np.ones((2, 2)), np.arange(2)))
+    with pytest.raises(InvalidInputError, match=f"chunk 2: .*{cause}"):
+        chunks.add(second)
