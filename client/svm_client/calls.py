@@ -1,7 +1,5 @@
 """Everything that a client can ask, written once for `Client` and `AsyncClient`."""
 
-import os
-from collections.abc import Iterator
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,14 +7,12 @@ from numpy.typing import NDArray
 
 from svm_api import codec
 from svm_api import svm_pb2 as pb
-from svm_api.codec import Features, MalformedError
 from svm_api.codec.errors import quoted
+from svm_client import prediction, training
 from svm_client.connection.session import Session
 from svm_client.downloaded import DownloadedModel
-from svm_client.errors import InvalidInputError
+from svm_client.errors import InvalidInputError, as_invalid_input
 from svm_client.inputs.dataset import Dataset
-from svm_client.inputs.features import as_features, count_rows
-from svm_client.inputs.parts import plan_parts, take_rows
 from svm_client.jobs import AsyncJob
 from svm_client.options import Options
 from svm_client.records import ModelInfo
@@ -54,14 +50,10 @@ class Calls:
         X is a matrix (dense or sparse), a data frame or a dict of columns. y holds a label or value for each
         row, or names a column of X.
         """
-        job = await self.submit(name, X, y, sample_weight=sample_weight, groups=groups, **options)
-        try:
-            return await job.result()
-        except Exception:
-            raise
-        except BaseException:  # Ctrl-C or a cancelled task: nobody is left who knows of the job
-            await self._session.try_once("CancelJob", pb.CancelJobRequest(id=job.id))
-            raise
+        request = await training.prepare(
+            self._session, _text(name, "name"), X, y, sample_weight, groups, options
+        )
+        return await training.see_through(self._session, request)
 
     async def submit(
         self,
@@ -74,32 +66,26 @@ class Calls:
         **options: Unpack[Options],
     ) -> AsyncJob:
         """Like `train`, but gives the job as soon as the server has accepted it."""
-        request = pb.TrainRequest(name=_text(name, "name"), request_id=os.urandom(16).hex())
-        try:
-            request.options.CopyFrom(codec.encode_options(options))
-            dataset = await self._session.transport.compute(lambda: Dataset.of(X, y, sample_weight, groups))
-            await self._attach(dataset, request)
-        except MalformedError as error:
-            raise InvalidInputError(str(error)) from None
-        return AsyncJob(self._session, (await self._session.call("Train", request)).job)
+        request = await training.prepare(
+            self._session, _text(name, "name"), X, y, sample_weight, groups, options
+        )
+        return await training.start(self._session, request)
 
     async def predict(self, ref: str, X: Any) -> NDArray[Any]:
         """Each row's label, of the type that was trained on, or its value."""
-        answers, _ = await self._ask(ref, X, decision_values=False)
+        answers, _ = await prediction.ask(self._session, _text(ref, "ref"), X, decision_values=False)
         return _joined([codec.decode_column(answer.predictions) for answer in answers])
 
     async def decision_function(self, ref: str, X: Any) -> NDArray[np.float64]:
         """Two classes: (n,), positive for the second. More: (n, classes), whose argmax is the label."""
-        answers, rows = await self._ask(ref, X, decision_values=True)
+        answers, rows = await prediction.ask(self._session, _text(ref, "ref"), X, decision_values=True)
         values = _joined([np.array(answer.decision_values) for answer in answers])
         return values if len(values) == rows else values.reshape(rows, -1)
 
     async def evaluate(self, ref: str, X: Any, y: Any) -> dict[str, float]:
-        """Scores by name: accuracy, balanced_accuracy and f1_macro, or r2, rmse and mae; and the rows scored."""
-        try:
+        """Scores by name: accuracy, balanced_accuracy and f1_macro, or r2, rmse and mae; then rows."""
+        with as_invalid_input():
             dataset = Dataset.of(X, y)
-        except MalformedError as error:
-            raise InvalidInputError(str(error)) from None
         if dataset.targets is None:
             raise InvalidInputError("y is None; give the true label or value of each row")
         model = await self.describe(ref)
@@ -127,7 +113,7 @@ class Calls:
 
     async def jobs(self, name: str | None = None) -> list[AsyncJob]:
         """All jobs, or those that train one name, newest first."""
-        request = pb.ListJobsRequest(name=None if name is None else _text(name, "name"))
+        request = pb.ListJobsRequest(name="" if name is None else _text(name, "name"))
         pages = await self._pages("ListJobs", request)
         return [AsyncJob(self._session, job) for page in pages for job in page.jobs]
 
@@ -135,39 +121,6 @@ class Calls:
         """The model itself, to use in this process. It needs the svm-service package."""
         parts = await self._session.download("ExportModel", pb.ExportModelRequest(model=_text(ref, "ref")))
         return await self._session.transport.compute(lambda: DownloadedModel(b"".join(p.data for p in parts)))
-
-    async def _attach(self, dataset: Dataset, request: pb.TrainRequest) -> None:
-        parts = await self._session.transport.compute(dataset.parts)
-        if len(parts) == 1:
-            request.data.CopyFrom(dataset.encode(parts[0]))
-            return
-
-        def chunks() -> Iterator[pb.UploadDatasetRequest]:
-            return (pb.UploadDatasetRequest(chunk=dataset.encode(rows)) for rows in parts)
-
-        request.dataset_id = (await self._session.upload("UploadDataset", chunks, len(parts))).dataset_id
-
-    async def _ask(self, ref: str, X: Any, *, decision_values: bool) -> tuple[list[pb.PredictResponse], int]:
-        """The answers for X's parts, all from the version that gave the first; and the number of rows."""
-        ref, answers = _text(ref, "ref"), []
-        try:
-            features = as_features(X)
-            for rows in plan_parts(features):
-                answers.append(answer := await self._ask_part(ref, features, rows, decision_values))
-                ref = f"{answer.name}:{answer.version}"
-        except MalformedError as error:
-            raise InvalidInputError(str(error)) from None
-        return answers, count_rows(features)
-
-    async def _ask_part(self, ref: str, features: Features, rows: slice, decision_values: bool) -> Any:
-        part = codec.encode_features(take_rows(features, rows))
-        request = pb.PredictRequest(model=ref, features=part, decision_values=decision_values)
-        try:
-            return await self._session.call("Predict", request)
-        except InvalidInputError as error:
-            if not rows.start:
-                raise
-            raise InvalidInputError(f"{error} (rows are counted after the first {rows.start})") from None
 
     async def _pages(self, method: str, request: pb.ListModelsRequest | pb.ListJobsRequest) -> list[Any]:
         request.page_size = _PAGE_SIZE

@@ -66,7 +66,7 @@ class Client:
 
     @classmethod
     def local(cls, store: str | os.PathLike[str], *, timeout: float | None = DEFAULT_TIMEOUT) -> Self:
-        """Starts a private server that keeps its models in the folder `store`. Closing the client stops it."""
+        """Starts a private server that keeps its models in the folder `store`, until the client closes."""
         return cls(LocalServer(store), timeout=timeout)
 
     @property

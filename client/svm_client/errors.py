@@ -1,5 +1,10 @@
 """What the SDK raises. Each message is the server's own, where the server gave one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from svm_api.codec import MalformedError
+
 
 class SvmError(Exception):
     """Any failure of the service or of the SDK."""
@@ -50,3 +55,12 @@ _ERROR_OF_STATUS: dict[str, type[SvmError]] = {
 def error_for(status: str, message: str) -> SvmError:
     """The exception that stands for a gRPC status, given by name."""
     return _ERROR_OF_STATUS.get(status, ServerError)(message or status)
+
+
+@contextmanager
+def as_invalid_input() -> Iterator[None]:
+    """Turns what the codec refuses into the SDK's own error."""
+    try:
+        yield
+    except MalformedError as error:
+        raise InvalidInputError(str(error)) from None

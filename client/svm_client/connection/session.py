@@ -32,7 +32,6 @@ class Session:
         self.transport = transport_type(server if isinstance(server, str) else server.address)
         self.timeout = timeout
         self._closed = False
-        forks.open_connections.add(self)
 
     async def call(self, method: str, request: Any) -> Any:
         retry = None
@@ -45,11 +44,12 @@ class Session:
             retry = retry or self.retry()
             await retry.pause_or_raise(failure)
 
-    async def try_once(self, method: str, request: Any) -> None:
-        """A last word on the way out: brief, and whatever comes of it."""
+    async def try_once(self, method: str, request: Any) -> Any:
+        """A last word on the way out: brief, and None if it fails."""
         if not self._closed:
             with suppress(grpc.RpcError):
-                await self.transport.call(method, request, _LAST_WORD_SECONDS)
+                return await self.transport.call(method, request, _LAST_WORD_SECONDS)
+        return None
 
     async def upload(self, method: str, requests: Callable[[], Iterator[Any]], count: int) -> Any:
         """Each of the `count` requests is allowed the time of one call."""
@@ -93,7 +93,6 @@ class Session:
             return
         self._closed = True
         await self.transport.close()
-        forks.open_connections.discard(self)
         if self._local:
             await self.transport.compute(self._local.stop)
 

@@ -14,6 +14,7 @@ from typing import Any, override
 import grpc
 
 from svm_api.svm_pb2_grpc import SvmServiceStub
+from svm_client.connection import forks
 
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -34,6 +35,19 @@ class Transport(ABC):
 
     def __init__(self, address: str) -> None:
         self.address = address
+        self._channels: list[Any] = []  # more than one only if threads race to make the first call
+
+    @cached_property
+    def _stub(self) -> Any:
+        """Connects on first use, so that a client can be made before a fork, or before its event loop."""
+        forks.connected.add(self)
+        self._channels.append(channel := self._open_channel())
+        return SvmServiceStub(channel)
+
+    async def close(self) -> None:
+        while self._channels:
+            await self._close_channel(self._channels.pop())
+        forks.connected.discard(self)
 
     @abstractmethod
     async def call(self, method: str, request: Any, timeout: float | None) -> Any:
@@ -51,15 +65,13 @@ class Transport(ABC):
         """Does slow work without holding up an event loop."""
 
     @abstractmethod
-    async def close(self) -> None: ...
+    def _open_channel(self) -> Any: ...
+
+    @abstractmethod
+    async def _close_channel(self, channel: Any) -> None: ...
 
 
 class BlockingTransport(Transport):
-    def __init__(self, address: str) -> None:
-        super().__init__(address)
-        self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
-        self._stub = SvmServiceStub(self._channel)
-
     @override
     async def call(self, method: str, request: Any, timeout: float | None) -> Any:
         return getattr(self._stub, method)(request, timeout)
@@ -82,20 +94,15 @@ class BlockingTransport(Transport):
         return work()
 
     @override
-    async def close(self) -> None:
-        self._channel.close()
+    def _open_channel(self) -> grpc.Channel:
+        return grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+
+    @override
+    async def _close_channel(self, channel: grpc.Channel) -> None:
+        channel.close()
 
 
 class AsyncioTransport(Transport):
-    @cached_property
-    def _channel(self) -> grpc.aio.Channel:
-        """Opened on first use, because a channel belongs to the event loop that is running."""
-        return grpc.aio.insecure_channel(self.address, _CHANNEL_OPTIONS)
-
-    @cached_property
-    def _stub(self) -> Any:
-        return SvmServiceStub(self._channel)
-
     @override
     async def call(self, method: str, request: Any, timeout: float | None) -> Any:
         return await getattr(self._stub, method)(request, timeout=timeout)
@@ -118,8 +125,12 @@ class AsyncioTransport(Transport):
         return await asyncio.to_thread(work)
 
     @override
-    async def close(self) -> None:
-        await self._channel.close()
+    def _open_channel(self) -> grpc.aio.Channel:
+        return grpc.aio.insecure_channel(self.address, _CHANNEL_OPTIONS)
+
+    @override
+    async def _close_channel(self, channel: grpc.aio.Channel) -> None:
+        await channel.close()
 
 
 def run[T](coroutine: Coroutine[Any, Any, T]) -> T:
