@@ -1,5 +1,6 @@
 """Any sequence or series as a column of numbers, integers, booleans or text."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 lazy from datetime import UTC, date, datetime, time, timedelta
@@ -11,6 +12,7 @@ lazy import narwhals as nw
 from svm_api.codec import Column
 from svm_client.errors import InvalidInputError
 
+_DTYPE_OF_TYPE: dict[type, type] = {float: np.float64, int: np.int64, bool: np.bool_, str: object}
 _EXACT_IN_FLOAT = 2**53
 _NULL_TYPES = ("NoneType", "NAType", "NaTType")  # by name, so as not to import pandas
 
@@ -21,6 +23,8 @@ def as_column(values: Any, title: str, *, labels: bool = False) -> Column:
     `labels` must come back as they went in, so they are never turned into another kind of value. In features,
     categories and mixed values become text, and dates become seconds.
     """
+    if isinstance(values, (list, tuple)) and (plain := _of_one_type(values)) is not None:
+        return plain
     array = _as_array(values, labels)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -41,10 +45,9 @@ def as_column(values: Any, title: str, *, labels: bool = False) -> Column:
 
 
 def _as_array(values: Any, labels: bool) -> Column:
-    if isinstance(values, list | tuple):
+    if isinstance(values, (list, tuple)):
         # NumPy would turn a mix such as ["a", nan] into text, and long integers into floats.
-        kinds = set(map(type, values))
-        return np.array(values, float if kinds == {float} else object)
+        return np.array(values, object)
     if isinstance(values, np.ndarray):
         return without_mask(values)
     series = nw.from_native(values, allow_series=True, pass_through=True)
@@ -72,14 +75,20 @@ def _from_series(series: nw.Series[Any], labels: bool) -> Column:
     return np.fromiter(values, object, len(values))
 
 
-def _from_objects(values: list[Any], title: str, labels: bool) -> Column:
+def _of_one_type(values: Sequence[Any]) -> Column | None:
+    """The usual case, quickly: all are built-in floats, integers, booleans or texts."""
     types = set(map(type, values))
-    if types == {str}:
-        return np.array(values, object)
-    if types == {bool}:
-        return np.array(values, bool)
-    if types == {int} and min(values) >= -(2**63) and max(values) < 2**63:
-        return np.array(values, np.int64)
+    if len(types) != 1 or (dtype := _DTYPE_OF_TYPE.get(types.pop())) is None:
+        return None
+    try:
+        return np.array(values, dtype)
+    except OverflowError:
+        return None
+
+
+def _from_objects(values: list[Any], title: str, labels: bool) -> Column:
+    if (plain := _of_one_type(values)) is not None:
+        return plain
     present = [value for value in values if not _is_missing(value)]
     kinds = {_kind_of(kind, title, labels) for kind in set(map(type, present))}
     if labels:

@@ -18,7 +18,7 @@ from svm_client.inputs.columns import as_column, without_mask
 
 def as_features(X: Any) -> Features:
     """Shares memory with X where it can, and never changes it."""
-    if isinstance(X, np.ndarray | list | tuple):
+    if isinstance(X, (np.ndarray, list, tuple)):
         return _as_dense(X)
     # SciPy's dictionary-of-keys matrix is also a mapping, so this comes first.
     if "scipy.sparse" in sys.modules and issparse(X):
@@ -36,7 +36,7 @@ def named_columns(data: Any) -> Iterable[tuple[Any, Any]] | None:
     """The names and values of a mapping or a data frame; None for anything else."""
     if isinstance(data, Mapping):
         return data.items()
-    if isinstance(data, np.ndarray | list | tuple):
+    if isinstance(data, (np.ndarray, list, tuple)):
         return None
     try:
         frame = nw.from_native(data, pass_through=True)

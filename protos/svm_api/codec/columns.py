@@ -13,6 +13,9 @@ type Column = NDArray[Any]
 """float64 (NaN is missing), int64, bool, or `str` objects (the empty one is missing)."""
 
 _FIELD_OF_KIND = {"f": "numbers", "i": "integers", "u": "integers", "b": "flags"}
+_DTYPE_OF_FIELD = {"numbers": np.float64, "integers": np.int64, "flags": np.bool_, "texts": object}
+_FEW = 30
+"""Up to about this many numbers, a list reaches NumPy sooner than protobuf's own copy."""
 _TEXT_KINDS = "OUT"
 _LARGEST_INTEGER = np.iinfo(np.int64).max
 
@@ -54,18 +57,16 @@ def _fill_texts(message: pb.Column, texts: list[str], compact: bool) -> None:
 
 def decode_column(message: pb.Column, field: str = "column") -> Column:
     """`field` is what an error calls the column. One without values is an empty float64 array."""
-    filled = {descriptor.name: values for descriptor, values in message.ListFields()}
-    filled.pop("name", None)
-    codes = filled.pop("codes", None)
+    filled = [(entry.name, values) for entry, values in message.ListFields() if entry.name in _DTYPE_OF_FIELD]
     if len(filled) > 1:
-        raise MalformedError(
-            f"{_title(message.name, field)} has {' and '.join(filled)}; fill only one of them"
-        )
-    if codes is not None:
-        return _look_up(np.array(codes), message, field)
-    if "texts" in filled:
-        return np.array(filled["texts"][:], dtype=object)
-    return np.array(*filled.values()) if filled else np.empty(0)
+        names = " and ".join(name for name, _ in filled)
+        raise MalformedError(f"{_title(message.name, field)} has {names}; fill only one of them")
+    if message.codes:
+        return _look_up(np.array(message.codes), message, field)
+    if not filled:
+        return np.empty(0)
+    [(name, values)] = filled
+    return np.array(values[:] if name == "texts" or len(values) <= _FEW else values, _DTYPE_OF_FIELD[name])
 
 
 def _look_up(codes: NDArray[np.uint32], message: pb.Column, field: str) -> Column:
