@@ -44,7 +44,6 @@ class ConvergenceWarning(UserWarning):
 
 _ERROR_OF_STATUS: dict[str, type[SvmError]] = {
     "INVALID_ARGUMENT": InvalidInputError,
-    "FAILED_PRECONDITION": InvalidInputError,
     "NOT_FOUND": NotFoundError,
     "RESOURCE_EXHAUSTED": LimitError,
     "UNAVAILABLE": UnavailableError,

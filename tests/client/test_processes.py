@@ -4,6 +4,7 @@ import signal
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -116,3 +117,16 @@ def test_ctrl_c_ends_train_and_its_job(svm, server):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=PATIENCE)[1].endswith("KeyboardInterrupt\n")
     assert job.refresh().state == "cancelled"
+
+
+def test_a_watch_lasts_through_a_restart_of_the_server(start_server, endless):
+    first = start_server()
+    with Client(first.address) as svm:
+        job = svm.submit("slow", **endless, time_limit=2)
+        statuses = job.watch()
+        next(status for status in statuses if status.state == "running")
+        first.kill()
+        with ThreadPoolExecutor(1) as pool:
+            rest = pool.submit(list, statuses)
+            start_server("--listen", first.address, store=first.store)
+            assert rest.result(PATIENCE)[-1].version == 1
