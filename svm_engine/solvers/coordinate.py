@@ -23,12 +23,14 @@ from svm_engine.solvers.certificate import (
     row_loss,
 )
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution
-from svm_engine.solvers.rows import Matrix, Rows, Storage, add_row, row_dot, row_square
+from svm_engine.solvers.rows import Matrix, Rows, Storage, add_row, prefetch_row, row_dot, row_square
 from svm_engine.solvers.smoothing import first_softness
 from svm_engine.solvers.spaces import LinearSpace, certified
 
 _PENALTY = 0.05  # on (Σβ)², as a share of a typical ‖x‖²
 _MOST_PASSES = 300  # the work, in passes over all rows, after which Newton's method takes over
+_ROUND = 0.01  # what is left of the gap when rows that dropped out are looked at again
+_REACH = 0.5  # of the worst violation; rows further than this from moving drop out
 _BURST = 1 << 24  # matrix entries between two looks at the clock
 
 
@@ -57,16 +59,17 @@ class _Descent:
             active, reach, mismatch = self._sweep(active, reach, control)
             primal = self._objective()
             gap = mismatch / primal if primal > 0 else float(mismatch > 0)
-            if DEBUG: print(len(active), whole, f"{gap:.2g} reach {reach:.2g} b {self.intercept:.5f} s {self.surplus:.2g} {self.visits/self.rows.count:.2f}")
             if gap > max(goal, tol):
                 continue
             if gap <= tol and (whole or goal <= tol):
-                solution = certified(LinearSpace(self.rows), self.problem, self.slope, self.intercept, self.beta)
+                solution = certified(
+                    LinearSpace(self.rows), self.problem, self.slope, self.intercept, self.beta
+                )
                 if solution.gap <= tol:
                     return solution
                 self.visits += self.rows.count
             control.report_convergence(1.0, gap, tol)
-            active, goal = everything, max(tol, gap * RATIO)
+            active, goal = everything, max(tol, gap * _ROUND)
         return self._hand_over(tol, control)
 
     def _objective(self) -> float:
@@ -92,7 +95,7 @@ class _Descent:
             worst, mismatch = max(worst, violation), mismatch + slack
         self.intercept += self.penalty * self.surplus
         self.visits += len(order) + self.rows.count // 100 + 1
-        return np.concatenate(kept), worst * SHRINK, mismatch
+        return np.concatenate(kept), worst * _REACH, mismatch
 
     def _hand_over(self, tol: float, control: Control) -> Solution:
         problem = replace(self.problem, start=self.beta)
@@ -128,7 +131,8 @@ def _steps(
     """
     targets, lower, upper, ridge, epsilon = losses
     staying, moved, worst, mismatch = 0, 0.0, 0.0, 0.0
-    for i in order:
+    for position, i in enumerate(order):
+        prefetch_row(storage, order[min(position + 2, len(order) - 1)])
         old = beta[i]
         residual = targets[i] - row_dot(storage, i, slope) - intercept - penalty * moved
         mismatch += row_loss(beyond(residual, epsilon), lower[i], upper[i], ridge[i])
@@ -148,4 +152,3 @@ def _steps(
         order[staying] = i
         staying += violation > -reach
     return order[:staying], moved, worst, mismatch
-DEBUG=0;RATIO=.01;SHRINK=.5

@@ -15,7 +15,7 @@ from svm_engine.solvers.autograd import TorchLoss
 from svm_engine.solvers.centred import Centred, levelled
 from svm_engine.solvers.problem import Floats, Problem, Solution, StopReason
 from svm_engine.solvers.rows import Matrix, Rows
-from svm_engine.solvers.smoothing import SmoothedLoss, first_softness, sample
+from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
 from svm_engine.solvers.spaces import Function, KernelSpace, LinearSpace, Space, certified
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _TEXTBOOK_STEPS = 1000
 _MOST_STEPS = 50_000
-_PATIENCE = 20  # steps in a row that gain no more than rounding
+_PATIENCE = 2000  # steps
 _DIVERGED = 1e15  # times the objective at the start
 _WHOLE_BATCH = 4000  # rows; with more, the first steps are taken on a sample
 _SAMPLE_GAP = 0.1
@@ -46,7 +46,9 @@ def solve(
         space = LinearSpace(Rows(features, control).take(problem.rows))
         return _textbook(space, problem, tol, control, learning_rate, max_iter or _TEXTBOOK_STEPS)
     centred = Centred.of(features, problem, control)
-    return centred.restore(_automatic(LinearSpace(centred.rows), centred.problem, tol, control, max_iter, seed))
+    return centred.restore(
+        _automatic(LinearSpace(centred.rows), centred.problem, tol, control, max_iter, seed)
+    )
 
 
 def solve_kernel(
@@ -69,7 +71,9 @@ def solve_kernel(
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _textbook(space: Space, problem: Problem, tol: float, control: Control, rate: float, steps: int) -> Solution:
+def _textbook(
+    space: Space, problem: Problem, tol: float, control: Control, rate: float, steps: int
+) -> Solution:
     """Full-batch steps of one size, from zero."""
     loss, curve = TorchLoss(problem), list[float]()
     parameters, intercept = np.zeros(space.size), 0.0
@@ -101,7 +105,9 @@ def _automatic(
     if max_iter is None:
         descent = _started_on_a_sample(space, problem, control, seed)
     else:  # every step counts, so every step sees all the rows
-        descent = _Descent(space, problem, np.zeros(space.size), first_softness(problem, space.typical_square))
+        descent = _Descent(
+            space, problem, np.zeros(space.size), first_softness(problem, space.typical_square)
+        )
     return descent.run(tol, control, max_iter or _MOST_STEPS)
 
 
@@ -121,29 +127,29 @@ class _Descent:
     def __init__(self, space: Space, problem: Problem, parameters: Floats, softness: float) -> None:
         self.space, self.problem = space, problem
         self.model, self.intercept = Function(parameters, space.values(parameters)), 0.0
-        self.loss = SmoothedLoss(problem, self.model.values.copy(), softness)
+        self.loss = SmoothedLoss(problem, self.model.values.copy(), softness, quick_round=7)
         self._begin_round()
 
     def run(self, tol: float, control: Control, steps: int) -> Solution:
         curve: list[float] = []
-        idle_steps = 0
+        patience = Patience(_PATIENCE)
         for step in range(steps + 1):
             squared_norm = self.space.inner(self.model.parameters, self.model)
-            primal, mismatch = self.loss.primal(squared_norm), self.loss.mismatch(squared_norm)
+            primal, mismatch = self.loss.objective(squared_norm)
             curve.append(primal)
             downhill, scaled, steepness = self._gradient()
             gap = mismatch + 0.5 * steepness
-            if DEBUG and step % DEBUG == 0: print(len(self.problem.targets), step, f"P {primal:.6g} mis {mismatch/primal:.2g} gap {gap/primal:.2g} soft {self.loss.softness:.2g}")
             if gap <= tol * primal and (solution := self._certified()).gap <= tol:
                 return _finished(solution, tol, "converged", curve)
-            reason = _reason_to_stop(control, step == steps, idle_steps > _PATIENCE)
+            reason = _reason_to_stop(
+                control, step == steps, patience.has_run_out(primal, gap / (primal or 1.0))
+            )
             if reason:
                 break
             control.report_convergence(1.0, gap / (primal or 1.0), tol)
-            gained = self._step(downhill, scaled)
-            idle_steps = 0 if gained > 1e-20 * primal else idle_steps + 1
-            if self.loss.softness and mismatch > max(0.5 * tol * primal, THETA * steepness):
-                self.loss.tighten(SHRINK)
+            self._step(downhill, scaled)
+            if mismatch > max(0.5 * tol * primal, 0.5 * steepness):
+                self.loss.tighten()
                 self._begin_round()
         return _finished(self._certified(), tol, reason or "max_iter", curve)
 
@@ -155,7 +161,9 @@ class _Descent:
 
     def _settle_intercept(self) -> None:
         shift = self.loss.surplus / (self.loss.curvature.sum() or 1 / self.loss.width)
-        self.intercept += shift * self.loss.move(np.full(len(self.loss.beta), shift), 0.0, 0.0, precision=1e-3)
+        self.intercept += shift * self.loss.move(
+            np.full(len(self.loss.beta), shift), 0.0, 0.0, precision=1e-3
+        )
 
     def _gradient(self) -> tuple[Floats, Function, float]:
         """The way down, the same with each parameter's step size, and the gradient's squared norm."""
@@ -164,8 +172,7 @@ class _Descent:
         scaled = self.space.toward(pulled, self.model, self._step_sizes)
         return downhill, scaled, self.space.inner(downhill / self._step_sizes, scaled)
 
-    def _step(self, downhill: Floats, scaled: Function) -> float:
-        """Returns about how much it gained."""
+    def _step(self, downhill: Floats, scaled: Function) -> None:
         size, direction = self.space.inner(downhill, scaled), scaled
         if self._last:
             last_direction, last_downhill, last_size = self._last
@@ -181,7 +188,6 @@ class _Descent:
         self.intercept += length * shift
         self._last = (direction, downhill, size) if length and size > 0 else None
         self._settle_intercept()
-        return length * size
 
     def _certified(self) -> Solution:
         return certified(self.space, self.problem, self.model.parameters, self.intercept, self.loss.beta)
@@ -197,4 +203,3 @@ def _finished(solution: Solution, tol: float, reason: StopReason, curve: list[fl
     shown = np.linspace(0, len(curve) - 1, min(len(curve), _CURVE_POINTS + 1)).round().astype(int)
     reason = "converged" if solution.gap <= tol else reason
     return replace(solution, stop_reason=reason, loss_curve=[float(curve[step]) for step in shown])
-DEBUG=0;THETA=.5;SHRINK=2

@@ -3,27 +3,25 @@
 The work grows with the rows' size and hardly at all with C or with the columns' ranges.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from svm_engine.control import Control
 from svm_engine.solvers.centred import Centred
 from svm_engine.solvers.hessian import WIDEST_FACTORED, Factored, Iterative
-from svm_engine.solvers.problem import Floats, Problem, Solution, StopReason
+from svm_engine.solvers.problem import Floats, Problem, Solution
 from svm_engine.solvers.rows import Matrix, Rows
-from svm_engine.solvers.smoothing import SmoothedLoss, first_softness, sample
+from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
 from svm_engine.solvers.spaces import LinearSpace, certified
 
-_MOST_STEPS = 2000
-_PATIENCE = 10  # steps in a row that gain no more than rounding
+_PATIENCE = 100  # steps
 _SAMPLE_GAP = 1e-2
+_SAMPLE_STEPS = 15
 
 
-@dataclass
-class Guess:
-    """Where the steps start. They leave it where they end."""
-
+class Guess(NamedTuple):
     slope: Floats
     intercept: float
     softness: float
@@ -36,55 +34,66 @@ def solve(features: Matrix, problem: Problem, tol: float, control: Control) -> S
     return centred.restore(minimise(centred.rows, centred.problem, guess, tol, control))
 
 
+def minimise(rows: Rows, problem: Problem, guess: Guess, tol: float, control: Control) -> Solution:
+    newton, patience = _Newton(rows, problem, guess), Patience(_PATIENCE)
+    while True:
+        gap = newton.estimated_gap()
+        if gap <= tol and (solution := newton.certified()).gap <= tol:
+            return solution
+        late = control.out_of_time()
+        if late or patience.has_run_out(newton.primal, gap):
+            return replace(newton.certified(), stop_reason="time_limit" if late else "stalled")
+        control.report_convergence(1.0, gap, tol)
+        newton.step(tol)
+
+
 def _first_guess(rows: Rows, problem: Problem, control: Control) -> Guess:
     """From a sample, where there are rows enough: the long first steps then cost little."""
     if rows.count < max(4000, 100 * rows.width):
         return Guess(np.zeros(rows.width), 0.0, first_softness(problem, rows.typical_square))
     picks, smaller = sample(problem, seed=0)
-    rows = rows.take(picks)
-    guess = _first_guess(rows, smaller, control)
-    minimise(rows, smaller, guess, _SAMPLE_GAP, replace(control, report=lambda fraction: None))
-    guess.softness *= len(problem.targets) / len(picks)
-    return guess
-
-
-def minimise(rows: Rows, problem: Problem, guess: Guess, tol: float, control: Control) -> Solution:
-    loss = SmoothedLoss(problem, rows.times(guess.slope) + guess.intercept, guess.softness)
-    hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
-    reason: StopReason = "stalled"
-    steps_in_round = idle_steps = 0
-    for _ in range(_MOST_STEPS):
-        squared_norm = guess.slope @ guess.slope
-        primal, mismatch = loss.primal(squared_norm), loss.mismatch(squared_norm)
-        downhill = np.append(rows.combine(loss.beta) - guess.slope, loss.surplus)
-        gap = mismatch + 0.5 * downhill[:-1] @ downhill[:-1]
-        if gap <= tol * primal:
-            solution = certified(LinearSpace(rows), problem, guess.slope, guess.intercept, loss.beta)
-            if solution.gap <= tol:
-                return solution
-        if control.out_of_time():
-            reason = "time_limit"
+    fewer = rows.take(picks)
+    newton = _Newton(fewer, smaller, _first_guess(fewer, smaller, control))
+    for _ in range(_SAMPLE_STEPS):
+        if control.out_of_time() or newton.step(_SAMPLE_GAP):
             break
-        control.report_convergence(1.0, gap / (primal or 1.0), tol)
+    return Guess(newton.slope, newton.intercept, newton.loss.softness * rows.count / fewer.count)
 
-        step = hessian.solve(loss.curvature, downhill, loss.width)
-        change = rows.times(step[:-1])
+
+class _Newton:
+    def __init__(self, rows: Rows, problem: Problem, guess: Guess) -> None:
+        self.rows, self.problem = rows, problem
+        self.slope, self.intercept = guess.slope, guess.intercept
+        self.loss = SmoothedLoss(problem, rows.times(self.slope) + self.intercept, guess.softness)
+        self._hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
+        self._downhill = np.empty(rows.width + 1)
+        self._look()
+
+    def estimated_gap(self) -> float:
+        """Exact once Σβ = 0."""
+        gradient = self._downhill[:-1]
+        return float(self._mismatch + 0.5 * gradient @ gradient) / (self.primal or 1.0)
+
+    def certified(self) -> Solution:
+        return certified(LinearSpace(self.rows), self.problem, self.slope, self.intercept, self.loss.beta)
+
+    def step(self, tol: float) -> bool:
+        """Returns whether the model seems to be within `tol` of the optimum."""
+        step = self._hessian.solve(self.loss.curvature, self._downhill, self.loss.width)
+        promised, turn = step @ self._downhill, step[:-1]
+        change = self.rows.times(turn)
         change += step[-1]
-        length = loss.move(change, guess.slope @ step[:-1], step[:-1] @ step[:-1])
-        guess.slope = guess.slope + length * step[:-1]
-        guess.intercept += length * step[-1]
-        steps_in_round += 1
-        promised = step @ downhill
-        if DEBUG: print(rows.count, f"soft {loss.softness:.2g} P {primal:.8g} mis {mismatch/primal:.2g} gap {gap/primal:.2g} prom {promised/primal:.2g} len {length:.3g} act {np.count_nonzero(loss.curvature)}")
+        length = self.loss.move(change, self.slope @ turn, turn @ turn)
+        self.slope = self.slope + length * turn
+        self.intercept += length * step[-1]
 
-        mismatch = loss.mismatch(guess.slope @ guess.slope)
-        if loss.softness and mismatch > 0.7 * tol * primal and promised < THETA * mismatch:
-            loss.tighten(FAST if steps_in_round <= 2 else SLOW)
-            guess.softness, steps_in_round = loss.softness, 0
-        else:
-            idle_steps = idle_steps + 1 if length * promised <= 1e-20 * primal else 0
-            if idle_steps > _PATIENCE:
-                break
-    solution = certified(LinearSpace(rows), problem, guess.slope, guess.intercept, loss.beta)
-    return solution if solution.gap <= tol else replace(solution, stop_reason=reason)
-DEBUG=0;THETA=1;FAST=5;SLOW=3
+        primal, mismatch = self.loss.objective(self.slope @ self.slope)
+        if mismatch > max(0.7 * tol * primal, 2 * promised):
+            self.loss.tighten()
+        self._look()
+        return bool(max(promised, mismatch) <= tol * primal)
+
+    def _look(self) -> None:
+        self.primal, self._mismatch = self.loss.objective(self.slope @ self.slope)
+        self._downhill[:-1] = self.rows.combine(self.loss.beta) - self.slope
+        self._downhill[-1] = self.loss.surplus

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from svm_engine.control import Control
 from svm_engine.kernels.jit import compiled, leaf, summing
+from svm_engine.solvers.prefetch import prefetch
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.threads import map_threads
 
@@ -37,7 +38,9 @@ class Rows:
         if len(picks) == self.count and _is_every_row(picks):
             return self
         matrix = self.matrix
-        return type(self)(matrix.take(picks, 0) if isinstance(matrix, np.ndarray) else matrix[picks], self.control)
+        return type(self)(
+            matrix.take(picks, 0) if isinstance(matrix, np.ndarray) else matrix[picks], self.control
+        )
 
     def centred(self) -> tuple[Self, Floats]:
         """The rows less a centre, and that centre.
@@ -120,7 +123,12 @@ def _storage(matrix: Matrix) -> Storage:
         return _frozen(matrix.reshape(-1)), None, None, matrix.shape[1]
     # Unsigned positions spare every look-up the test for a negative index.
     columns = _frozen(matrix.indices.astype(np.int32, copy=False).view(np.uint32))
-    return _frozen(matrix.data.astype(float, copy=False)), columns, matrix.indptr.astype(np.uint64), matrix.shape[1]
+    return (
+        _frozen(matrix.data.astype(float, copy=False)),
+        columns,
+        matrix.indptr.astype(np.uint64),
+        matrix.shape[1],
+    )
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -143,6 +151,21 @@ def _column(columns: Positions, start: Any, entry: Any) -> Any:
 @leaf
 def _span(storage: Storage, row: int) -> tuple[Any, Any]:
     return _start(storage[2], storage[3], row), _start(storage[2], storage[3], row + 1)
+
+
+@leaf
+def _prefetch_entry(values: Floats, columns: Positions, entry: Any) -> None:
+    prefetch(values, entry)
+    if columns is not None:
+        prefetch(columns, entry)
+
+
+@leaf
+def prefetch_row(storage: Storage, row: int) -> None:
+    """Rows taken in a random order would otherwise each wait for memory."""
+    start, stop = _span(storage, row)
+    for entry in range(start, min(stop, start + np.uint64(512)), np.uint64(8)):
+        _prefetch_entry(storage[0], storage[1], entry)
 
 
 @summing
@@ -196,7 +219,7 @@ def _typical_square(storage: Storage, count: int) -> float:
 
 @compiled
 def _centre(storage: Storage, count: int) -> Floats:
-    """The first row's value, in each column whose mean is over three of its standard deviations."""
+    """The first row's value, in each column whose mean is over ten of its standard deviations."""
     glance = min(count, _GLANCE)
     centre, means, squares = np.zeros(storage[3]), np.zeros(storage[3]), np.zeros(storage[3])
     add_row(storage, 0, 1.0, centre)
@@ -204,7 +227,7 @@ def _centre(storage: Storage, count: int) -> Floats:
         add_row(storage, look * count // glance, 1 / glance, means)
         _add_squares(storage, look * count // glance, 1 / glance, squares)
     for column in range(len(centre)):
-        centre[column] *= means[column] ** 2 > 0.9 * squares[column]
+        centre[column] *= means[column] ** 2 > 0.99 * squares[column]
     return centre
 
 

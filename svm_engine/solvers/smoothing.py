@@ -26,24 +26,29 @@ type Rounded = tuple[Losses, Floats, float]
 """The true losses, the anchor and the softness."""
 
 _STIFFEST_START = 1e3  # times the penalty's curvature that one row may have at first
+_PACE = 1.5  # by which the softness falls in a round; a gentle fall keeps the rounds short
+_FASTEST_PACE = 30.0
 _SAMPLE_STRIDE = 8
 
 
 class SmoothedLoss:
     """The losses of one model's `decisions`, which a solver moves step by step."""
 
-    def __init__(self, problem: Problem, decisions: Floats, softness: float) -> None:
+    def __init__(self, problem: Problem, decisions: Floats, softness: float, quick_round: int = 2) -> None:
         self.problem = problem
+        self._quick_round, self._moves, self._pace = quick_round, 0, _PACE
         self.decisions = decisions
         self.anchor = problem.start.copy()
         self.beta = np.empty_like(decisions)
         self.curvature = np.empty_like(decisions)
         self._soften(softness)
 
-    def tighten(self, factor: float) -> None:
-        """Starts the next round: anchored at this β, and `factor` times less soft."""
+    def tighten(self) -> None:
+        """Starts the next round, anchored at this β. The quicker the rounds, the faster the corners sharpen."""
+        self._pace = min(_FASTEST_PACE, self._pace * _PACE) if self._moves <= self._quick_round else _PACE
+        self._moves = 0
         self.anchor, self.beta = self.beta, self.anchor
-        self._soften(self.softness / factor)
+        self._soften(self.softness / self._pace)
 
     def move(self, change: Floats, along: float, squared_length: float, precision: float = 0.05) -> float:
         """Adds the best multiple of `change` to the decisions, and returns that multiple.
@@ -52,18 +57,16 @@ class SmoothedLoss:
         The search ends once the slope has fallen to `precision` of its first value.
         """
         length = _search(self._rounded, self.decisions, self.beta, change, along, squared_length, precision)
+        self._moves += 1
         self._measure()
         return length
 
-    def primal(self, squared_norm: float) -> float:
-        """The true objective."""
-        if self._misclassified:
-            return 0.5 * squared_norm + self._loss
-        return rescaled_primal(self.problem, self.decisions, squared_norm)[1]
-
-    def mismatch(self, squared_norm: float) -> float:
-        """The gap that would be left if the gradient were zero: what only further rounds can remove."""
-        return self.primal(squared_norm) - 0.5 * squared_norm - self._gain
+    def objective(self, squared_norm: float) -> tuple[float, float]:
+        """The true objective, and the mismatch: the gap that would be left if the gradient were zero."""
+        primal = 0.5 * squared_norm + self._loss
+        if not self._misclassified:
+            primal = rescaled_primal(self.problem, self.decisions, squared_norm)[1]
+        return primal, primal - 0.5 * squared_norm - self._gain if self.softness else 0.0
 
     @property
     def width(self) -> float:
@@ -89,18 +92,35 @@ class SmoothedLoss:
         self._loss, self._gain, self.surplus, self._misclassified = sums
 
 
+class Patience:
+    """Tells when rounding has become all that is left to gain."""
+
+    def __init__(self, steps: int) -> None:
+        self._steps, self._idle = steps, 0
+        self._primal = self._gap = np.inf
+
+    def has_run_out(self, primal: float, gap: float) -> bool:
+        better = primal < (1 - 1e-9) * self._primal or 0 < gap < 0.9 * self._gap
+        self._idle = 0 if better else self._idle + 1
+        if better:
+            self._primal, self._gap = min(self._primal, primal), min(self._gap, abs(gap))
+        return self._idle > self._steps
+
+
 def first_softness(problem: Problem, typical_square: float) -> float:
     """Wide enough that the corners span the targets, and that a huge C starts out as a moderate one."""
     glance = slice(None, None, 1 + len(problem.targets) // 256)
     spread = float(np.abs(problem.targets[glance]).mean())
     room = float((problem.upper[glance] - problem.lower[glance]).mean())
-    return max(spread / room, typical_square / _STIFFEST_START)
+    return max(2 * spread / room, typical_square / _STIFFEST_START)
 
 
 def sample(problem: Problem, seed: int) -> tuple[Indices, Problem]:
     """One variable in every few, and the problem in which each stands in for those left out."""
     count = len(problem.targets) // _SAMPLE_STRIDE
-    picks = np.arange(count) * _SAMPLE_STRIDE + np.random.default_rng(seed).integers(_SAMPLE_STRIDE, size=count)
+    picks = np.arange(count) * _SAMPLE_STRIDE + np.random.default_rng(seed).integers(
+        _SAMPLE_STRIDE, size=count
+    )
     return picks, replace(
         problem,
         rows=problem.rows[picks],

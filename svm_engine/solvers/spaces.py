@@ -125,7 +125,9 @@ class KernelSpace:
         for start in range(0, len(used), burst):
             self.control.out_of_time()  # a cancellation ends the product; a deadline has to wait for it
             part = used[start : start + burst]
-            self.operator.product(self.rows, self.rows[part], parameters[part], values, self.control.threads())
+            self.operator.product(
+                self.rows, self.rows[part], parameters[part], values, self.control.threads()
+            )
         return values
 
     def combine(self, weights: Floats) -> Floats:
@@ -154,7 +156,13 @@ class KernelSpace:
 
 
 def certified(
-    space: Space, problem: Problem, parameters: Floats, intercept: float, beta: Floats, *, rescale: bool = True
+    space: Space,
+    problem: Problem,
+    parameters: Floats,
+    intercept: float,
+    beta: Floats,
+    *,
+    rescale: bool = True,
 ) -> Solution:
     """A model and a guess at the dual point, with both objectives worked out afresh from the rows."""
     beta = balanced(problem, beta)
@@ -163,4 +171,6 @@ def certified(
     model = fitted + intercept, space.inner(parameters, Function(parameters, fitted))
     factor, primal = rescaled_primal(problem, *model) if rescale else (1.0, primal_objective(problem, *model))
     fitted *= factor
-    return Solution(beta, np.array([factor * intercept]), fitted, primal, dual, "converged", factor * parameters)
+    return Solution(
+        beta, np.array([factor * intercept]), fitted, primal, dual, "converged", factor * parameters
+    )
