@@ -1,0 +1,3 @@
+from svm_cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Reads users' CSV, TSV, Parquet and LIBSVM files into what the SDK takes."""

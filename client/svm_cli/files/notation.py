@@ -1,0 +1,63 @@
+"""How numbers and missing values are written in cells."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from svm_cli.errors import InputError, quoted
+from svm_cli.files.examples import Column
+
+MISSING = frozenset({"", "NA", "?", "NaN", "nan"})
+FLAGS = {"true": 1.0, "false": 0.0}
+EXACT_WHOLE_NUMBERS = 2**53
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}'’\xa0\u202f ]\d{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    return re.compile(rf"[-+−]?(?:{digits}(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PYTHON = {
+    ".": str.maketrans("−", "-", ",'’\xa0\u202f "),
+    ",": str.maketrans("−,", "-.", ".'’\xa0\u202f "),
+}
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    return float(cell.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def is_word(cell: str) -> bool:
+    return cell not in MISSING and not is_number(cell)
+
+
+def whole_if_possible(numbers: Column) -> Column:
+    exact = (np.abs(numbers) < EXACT_WHOLE_NUMBERS) & (numbers == np.round(numbers))
+    return numbers.astype(np.int64) if exact.all() else numbers
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The mark that most numbers can only be read with. Cells such as 1,234 prove nothing."""
+    votes: Counter[str] = Counter()
+    doubtful = None
+    for cell in cells:
+        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+        if len(marks) == 1:
+            votes[marks[0]] += 1
+        elif marks and ("," in cell or ("." in cell and separator == ";")):
+            doubtful = cell
+    if doubtful and not votes:
+        raise InputError(
+            f"{quoted(doubtful)} could have decimals or a thousands separator. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+    return "," if votes[","] > votes["."] else "."

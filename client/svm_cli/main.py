@@ -1,0 +1,50 @@
+"""Lists the commands, and turns their failures into one line and an exit status."""
+
+import io
+import sys
+
+import typer
+
+from svm_cli.commands import jobs, models, predict, train
+from svm_cli.errors import InputError
+from svm_cli.options import with_option_groups
+from svm_cli.output import note
+lazy import svm_client
+
+app = typer.Typer(
+    help="Train support vector machines on your files, and predict with them.",
+    epilog="No server is needed: svm train iris iris.csv --local svm-data",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    train.train,
+    predict.predict,
+    predict.evaluate,
+    models.describe,
+    models.models,
+    jobs.jobs,
+    jobs.cancel,
+):
+    app.command()(with_option_groups(command))
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app(prog_name="svm")
+    except Exception as error:  # naming the SDK's errors here would import it on every exit, --help's too
+        if not isinstance(error, InputError | OSError | MemoryError | svm_client.SvmError):
+            raise
+        _report(error)
+        sys.exit(1)
+
+
+def _report(error: Exception) -> None:
+    for line in f"Error: {str(error) or 'out of memory.'}".split("\n"):
+        note(line, style="red")
+    if isinstance(error, svm_client.UnavailableError):
+        note("Start one with `svm-server`, name another with --server HOST:PORT, or do without: --local DIR.")

@@ -1,0 +1,104 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from svm_cli.errors import InputError
+lazy from svm_client import Client
+
+DEFAULT_SERVER = "127.0.0.1:50051"
+
+Reference = Annotated[
+    str, Argument(metavar="REF", help="A model's name (its newest version), or NAME:VERSION.")
+]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="A CSV, TSV, Parquet or LIBSVM file, or - for standard input.")
+]
+AsJson = Annotated[bool, Option("--json", envvar="SVM_JSON", help="Print JSON, for programs.")]
+
+
+def option(panel: str, description: str, *names: str, **settings: Any) -> Any:
+    """An option under its own heading in the help."""
+    return Option(*names, help=description, rich_help_panel=panel, show_default=False, **settings)
+
+
+_where = functools.partial(option, "Server")
+file_option = functools.partial(option, "Reading the file")
+
+
+@dataclass(frozen=True)
+class Connection:
+    server: Annotated[
+        str | None,
+        _where(f"The server to use. Default: $SVM_SERVER, or {DEFAULT_SERVER}.", metavar="HOST:PORT"),
+    ] = None
+    local: Annotated[
+        Path | None,
+        _where("Run a private server on this folder of models. Default: $SVM_LOCAL.", metavar="DIR"),
+    ] = None
+
+    def resolved(self) -> str | Path:
+        """An address or a folder. Either option overrides both variables."""
+        server, local = self.server, self.local
+        if not server and not local:
+            server, folder = os.environ.get("SVM_SERVER"), os.environ.get("SVM_LOCAL")
+            local = Path(folder) if folder else None
+        if server and local:
+            raise InputError("give only one of --server (SVM_SERVER) and --local (SVM_LOCAL).")
+        return local or server or DEFAULT_SERVER
+
+    def open(self) -> Client:
+        place = self.resolved()
+        return Client.local(place) if isinstance(place, Path) else Client(place)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    target: Annotated[
+        str | None,
+        file_option("The column of labels or values: a name, or a number from 1.", metavar="COLUMN"),
+    ] = None
+    header: Annotated[
+        bool | None,
+        file_option("Whether the first row holds names. Default: as it looks.", "--header/--no-header"),
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, file_option("The decimal mark, if the numbers leave it open.")
+    ] = None
+    encoding: Annotated[
+        str | None, file_option("The encoding, if not Unicode or Windows-1252.", metavar="NAME")
+    ] = None
+    index_base: Annotated[
+        int | None, file_option("The first feature's index in a LIBSVM file.", min=0, max=1, metavar="0|1")
+    ] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass of options as one parameter, by showing Typer its fields."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+        command(**values)
+
+    spread = [
+        field
+        for name, each in parameters.items()
+        for field in (fields[name].values() if name in groups else [each])
+    ]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {each.name: each.annotation for each in spread}
+    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])  # type: ignore[attr-defined]
+    return run

@@ -1,0 +1,224 @@
+"""The real command, as a process of its own, against a real server."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.metrics import r2_score
+from sklearn.svm import SVC
+
+from svm_api.codec.options import OPTION_NAMES
+from svm_cli.train_options import TrainOptions
+from svm_client import Client
+
+COMMAND = [sys.executable, "-m", "svm_cli"]
+IRIS = load_iris()
+SPECIES = IRIS.target_names[IRIS.target]
+
+
+def run(*arguments, status=0, stdin="", **variables):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=os.environ | variables,
+        timeout=120,
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def as_csv(header, *columns):
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *zip(*columns, strict=True)])
+    return text.getvalue()
+
+
+def rows_of(done):
+    return list(csv.DictReader(io.StringIO(done.stdout)))
+
+
+@pytest.fixture(scope="module")
+def svm(server):
+    return lambda *arguments, **settings: run(*arguments, "--server", server.address, **settings)
+
+
+@pytest.fixture(scope="module")
+def iris(svm, tmp_path_factory):
+    path = tmp_path_factory.mktemp("iris") / "iris.csv"
+    path.write_text(as_csv(["species", "a", "b", "c", "d"], SPECIES, *IRIS.data.T))
+    svm("train", "cli-iris", path, "--target", 1, "--scale", "none", "-C", 10, "--gamma", 0.5, "--tol", 1e-6)
+    return path
+
+
+@pytest.fixture
+def endless(file):
+    """Arguments of a training that outlasts any test."""
+    random = np.random.default_rng(0)
+    path = file(as_csv([*"abcd", "y"], *random.normal(size=(4, 30_000)), random.integers(2, size=30_000)))
+    return [path, "-C", 1e6, "--gamma", 3, "--threads", 1]
+
+
+def test_train_lists_every_option_of_the_api():
+    assert set(vars(TrainOptions())) == set(OPTION_NAMES)
+
+
+def test_options_reach_the_sdk_in_its_spelling():
+    options = TrainOptions(gamma="0.5", coef0=0.0, class_weight=["<=50K=2", "b=0"])
+    assert options.given() == {"gamma": 0.5, "coef0": 0, "class_weight": {"<=50K": 2, "b": 0}}
+    assert TrainOptions(gamma="auto", class_weight=["balanced"]).given() == {
+        "gamma": "auto",
+        "class_weight": "balanced",
+    }
+
+
+def test_help_loads_nothing_heavy():
+    imported = {
+        line.split("|")[-1].strip()
+        for line in run("train", "--help", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    }
+    assert "typer" in imported
+    assert not imported & {"numpy", "grpc", "duckdb", "scipy"}
+
+
+def test_predictions_are_scikit_learns_in_the_files_order(svm, iris):
+    shuffled = as_csv(
+        ["D", "id", "C", "B", "A"], IRIS.data[:, 3], [f"{at:03}" for at in range(150)], *IRIS.data.T[2::-1]
+    )
+    rows = rows_of(svm("predict", "cli-iris:1", "-", "--keep", "id", "--decision-values", stdin=shuffled))
+    expected = SVC(C=10, gamma=0.5).fit(IRIS.data, SPECIES).predict(IRIS.data)
+    assert [row["prediction"] for row in rows] == expected.tolist()
+    assert [row["id"] for row in rows] == [f"{at:03}" for at in range(150)]
+    assert [
+        max(IRIS.target_names, key=lambda name: float(row[f"decision_{name}"])) for row in rows
+    ] == expected.tolist()
+    scores = json.loads(svm("evaluate", "cli-iris", iris, "--json").stdout)
+    assert scores["accuracy"] == np.mean(expected == SPECIES)
+
+
+def test_a_model_is_described_and_listed(svm, iris):
+    model = json.loads(svm("describe", "cli-iris", "--json").stdout)
+    assert (model["target"], model["params"]["C"], model["classes"]) == (
+        "species",
+        10,
+        IRIS.target_names.tolist(),
+    )
+    assert "setosa, versicolor, virginica" in svm("describe", "cli-iris").stdout
+    assert "cli-iris:1" in svm("models").stdout
+    assert model["job_id"] in svm("jobs", "cli-iris").stdout
+    assert "already succeeded, as cli-iris:1" in svm("cancel", model["job_id"]).stdout
+
+
+def test_regression_scores_agree_with_its_predictions(svm, file):
+    X, y = load_diabetes(return_X_y=True)
+    path = file(as_csv([*"abcdefghij", "progress"], *X.T, y))
+    assert "The target is column 'progress'" in svm("train", "cli-diabetes", path, "--task", "regress").stderr
+    predicted = [
+        row["prediction"] for row in json.loads(svm("predict", "cli-diabetes", path, "--json").stdout)
+    ]
+    scores = json.loads(svm("evaluate", "cli-diabetes", path, SVM_JSON="1").stdout)
+    assert scores["r2"] == pytest.approx(r2_score(y, predicted))
+    assert scores["r2"] > 0.5
+
+
+def test_a_weight_column_weighs_rows_and_is_no_feature(svm, file):
+    path = file("x,w,y\n0,1,a\n0,1,a\n0,9,b\n5,1,a\n")
+    svm("train", "cli-weights", path, "--weight", "w")
+    assert svm("predict", "cli-weights", "-", stdin="x\n0\n").stdout == "prediction\nb\n"
+
+
+def test_users_text_stays_text(svm, file):
+    labels = ["=1+1", 'a,"b"\nc', "[/red]\x1b[2J", "-5", "007", "@x"]
+    path = file(as_csv(["[bold]x", "=y"], np.repeat(range(6), 2), np.repeat(labels, 2)))
+    shown = (
+        svm("train", "cli-text", path, "-C", 1000, "--categorical", 2).stdout
+        + svm("describe", "cli-text").stdout
+    )
+    assert r"[/red]\x1b[2J" in shown and "[bold]x" in shown and "\x1b" not in shown
+    rows = rows_of(svm("predict", "cli-text", path, "--keep", "=y"))[::2]
+    expected = ["'=1+1", *labels[1:5], "'@x"]
+    assert [row["prediction"] for row in rows] == [row["'=y"] for row in rows] == expected
+
+
+def test_a_model_that_did_not_converge_says_so_everywhere(svm, iris):
+    trained = svm(
+        "train", "cli-early", iris, "--target", 1, "--solver", "gd", "--kernel", "linear", "--max-iter", 1
+    )
+    assert "NOT CONVERGED" in trained.stdout
+    assert "NOT CONVERGED" in svm("models", "cli-early").stdout
+    for done in (
+        trained,
+        svm("describe", "cli-early"),
+        svm("predict", "cli-early", iris),
+        svm("evaluate", "cli-early", iris),
+    ):
+        assert done.stderr.count("did not converge") == 1
+
+
+def test_failures_are_one_line(svm, iris):
+    for arguments, cause in [
+        (["describe", "cli-absent"], "cli-absent"),
+        (["train", "cli-bad", "absent.csv"], "absent.csv: cannot be read"),
+        (["train", "cli-bad", iris, "--target", "kind"], "'kind' is not a column"),
+        (["train", "cli-bad", iris, "--target", 1, "--kernel", "[/x]"], "kernel"),
+        (["models", "--local", "folder"], "only one of"),
+    ]:
+        done = svm(*arguments, status=1)
+        assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+        assert cause in done.stderr
+
+
+def test_an_absent_server_is_explained(tmp_path):
+    assert "--local DIR" in run("models", status=1, SVM_SERVER=f"unix:{tmp_path}/none").stderr
+
+
+def test_a_local_folder_keeps_its_models(iris, tmp_path):
+    run("train", "iris", iris, "--target", "species", "--local", tmp_path, SVM_SERVER=f"unix:{tmp_path}/none")
+    assert "iris:1" in run("models", SVM_LOCAL=str(tmp_path)).stdout
+    assert "stays up" in run("train", "iris", iris, "--no-wait", "--local", tmp_path, status=1).stderr
+
+
+def test_a_job_left_running_can_be_cancelled(svm, endless):
+    job = svm("train", "cli-cancelled", *endless, "--no-wait").stdout.strip()
+    assert json.loads(svm("cancel", job, "--json").stdout)["state"] == "cancelled"
+
+
+def test_ctrl_c_cancels_the_job(server, endless):
+    arguments = [*COMMAND, "train", "cli-interrupted", *map(str, endless), "--server", server.address]
+    with (
+        Client(server.address) as client,
+        subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process,
+    ):
+        while process.poll() is None and not any(
+            job.status.progress for job in client.jobs("cli-interrupted")
+        ):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "Nothing was published" in process.communicate(timeout=60)[1]
+        assert process.returncode == 130
+        assert [job.state for job in client.jobs("cli-interrupted")] == ["cancelled"]
+
+
+@pytest.mark.parametrize(
+    ("options", "least", "most"),
+    [
+        (["--scale", "none", "-C", 1, "--gamma", 0.25], 0.6685, 0.6695),
+        (["--scale", "minmax", "-C", 2, "--gamma", 2], 0.9685, 0.9695),
+        ([], 0.96, 1),
+    ],
+)
+def test_the_published_figures_of_svmguide1(svm, shared_data, options, least, most):
+    """Hsu, Chang and Lin, "A Practical Guide to Support Vector Classification", appendix A."""
+    svm("train", "cli-guide", shared_data / "files/svmguide1", *options)
+    scores = json.loads(svm("evaluate", "cli-guide", shared_data / "files/svmguide1.t", "--json").stdout)
+    assert least <= scores["accuracy"] <= most
