@@ -52,6 +52,24 @@ def streaming[S, Q, A](
     return call
 
 
+def receiving[S, Q, A](
+    method: Callable[[S, AsyncIterator[Q]], Awaitable[A]],
+) -> Callable[[S, AsyncIterator[Q], Context], Coroutine[Any, Any, A]]:
+    observed = unary(method)
+
+    async def call(service: S, requests: AsyncIterator[Q], context: Context) -> A:
+        return await observed(service, _whole(requests, context), context)
+
+    return call
+
+
+async def _whole[Q](requests: AsyncIterator[Q], context: Context) -> AsyncIterator[Q]:
+    """A broken stream can end just as a whole one does. Only an attempt to send tells them apart."""
+    async for request in requests:
+        yield request
+    await context.send_initial_metadata(())
+
+
 async def _fail(
     name: str, start: float, error: Exception | asyncio.CancelledError, context: Context
 ) -> NoReturn:

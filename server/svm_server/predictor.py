@@ -40,7 +40,7 @@ class Predictor:
         else:
             features = await self._on_thread(decode_features, request.features)
         rows = shape_of(features)[0]
-        pair = version.job_id, type(features), getattr(features, "dtype", None), request.decision_values
+        pair = version.job_id, type(features).__name__, getattr(features, "dtype", None)
         if rows * model.work_per_row <= _SMALL_WORK and rows <= _SMALL_ROWS and pair in self._tried:
             response = _answer(version, model, features, request.decision_values)
         else:

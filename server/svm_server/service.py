@@ -15,7 +15,7 @@ from svm_engine.store.chunks import Chunks
 from svm_engine.store.history import Version
 from svm_engine.store.names import check_name
 from svm_engine.store.store import Store
-from svm_server.calls import streaming, unary
+from svm_server.calls import receiving, streaming, unary
 from svm_server.convert import dataset_from, description_message, job_message, summary_message
 from svm_server.pages import page
 from svm_server.predictor import Predictor
@@ -49,14 +49,14 @@ class Service:
     async def Describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
         return pb.DescribeResponse(model=await self._describe(self._models.find(request.model)))
 
-    @unary
+    @receiving
     async def UploadDataset(
         self, requests: AsyncIterator[pb.UploadDatasetRequest]
     ) -> pb.UploadDatasetResponse:
         chunks = Chunks()
         async for request in requests:
             chunks.add(await asyncio.to_thread(dataset_from, request.chunk))
-        dataset_id = await asyncio.to_thread(lambda: self._datasets.save(chunks.join()))
+        dataset_id = await asyncio.to_thread(self._datasets.save, *chunks.complete())
         return pb.UploadDatasetResponse(dataset_id=dataset_id, rows=chunks.rows)
 
     @unary

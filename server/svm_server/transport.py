@@ -30,7 +30,7 @@ class Transport:
         options = _OPTIONS | {"grpc.max_receive_message_length": settings.max_message_mb << 20}
         self._server = grpc.aio.server(options=list(options.items()))
         self._health = health.aio.HealthServicer()
-        svm_pb2_grpc.add_SvmServiceServicer_to_server(service, self._server)
+        svm_pb2_grpc.add_SvmServiceServicer_to_server(service, self._server)  # type: ignore[arg-type]
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [_SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)

@@ -19,11 +19,12 @@ class Job:
         self.start_time: datetime | None = None
         self.crashes: list[str] = []
         self.ending: Ending | None = None
-        self.progress = 0.0
+        self._progress = 0.0
         self.changed = asyncio.Event()
         """Set at the next change, and then replaced. Take it before looking at the job."""
         self._running = False
-        self._log = Log(blobs, f"jobs/{job_id}", EVENTS, self.apply)
+        self._log_is_closed = False
+        self._log = Log(blobs, f"jobs/{job_id}", EVENTS, self._apply)
         self._log.replay(length)
         self._running = False  # whoever started it is gone
 
@@ -37,6 +38,10 @@ class Job:
         return "running" if self._running else "queued"
 
     @property
+    def progress(self) -> float:
+        return 1.0 if isinstance(self.ending, Succeeded) else self._progress
+
+    @property
     def position(self) -> tuple[float, str]:
         """Sorts jobs in the order in which they were accepted."""
         return self.submitted.time.timestamp(), self.id
@@ -47,28 +52,31 @@ class Job:
 
     async def record(self, event: JobEvent) -> None:
         """Writes an event durably. Nothing follows an ending."""
-        await asyncio.to_thread(self._log.append, lambda: None if self.ending else event)
+        await asyncio.to_thread(self._log.append, lambda: None if self._log_is_closed else event)
+        self.announce()
+
+    def end(self, ending: Ending) -> None:
+        """Shows an ending to callers without recording it."""
+        self.ending = ending
         self.announce()
 
     def report(self, fraction: float) -> None:
-        if fraction > self.progress:
-            self.progress = min(fraction, 1.0)
+        if fraction > self._progress:
+            self._progress = min(fraction, 1.0)
             self.announce()
 
     def announce(self) -> None:
         changed, self.changed = self.changed, asyncio.Event()
         changed.set()
 
-    def apply(self, event: JobEvent) -> None:
+    def _apply(self, event: JobEvent) -> None:
         match event:
             case Submitted():
                 self.submitted = event
             case Started():
                 self._running, self.start_time = True, event.time
             case Crashed():
-                self._running, self.progress = False, 0.0
+                self._running, self._progress = False, 0.0
                 self.crashes.append(event.cause)
-            case Succeeded():
-                self.progress, self.ending = 1.0, event
-            case Failed():
-                self.ending = event
+            case Succeeded() | Failed():
+                self.ending, self._log_is_closed = event, True

@@ -136,7 +136,7 @@ class Queue:
     def _resume(self, job: Job) -> None:
         if version := self._store.models.published_by(job.submitted.name, job.id):
             # The last server stopped between publishing and recording that it had.
-            job.apply(Succeeded(version=version.number, time=version.time))
+            job.end(Succeeded(version=version.number, time=version.time))
         else:
             self._run(job)
 

@@ -49,12 +49,13 @@ class Run:
         if not (ending := await self._ending()):
             return
         job = self.job
+        if isinstance(ending, Succeeded):
+            job.end(ending)  # its version is the durable proof, so callers need not wait for a second sync
         try:
             await job.record(ending)
         except StoreError as error:
             logger.error("The end of job %s could not be stored. %s", job.id, error)
-            job.apply(ending)  # callers must not wait for ever; the next start settles the record
-            job.announce()
+            job.end(ending)  # callers must not wait for ever; the next start settles the record
         logger.info("Job %s for %s %s.", job.id, job.submitted.name, job.state)
 
     async def _ending(self) -> Ending | None:
@@ -62,7 +63,7 @@ class Run:
             model_file = await self._training
             publish = self._store.models.publish
             version = await asyncio.to_thread(publish, self.job.submitted.name, self.job.id, model_file)
-            return Succeeded(version=version.number)
+            return Succeeded(version=version.number, time=version.time)
         except asyncio.CancelledError:
             return Failed.of(CancelledError("The job was cancelled.")) if self._cancelled else None
         except EngineError as error:

@@ -68,6 +68,7 @@ class Worker:
                     self._settle(message)
             if self._kill_timer:
                 self._kill_timer.cancel()
+                self._kill_timer = None
             self.warm, self.busy = True, False
             return True
         return False
@@ -76,7 +77,8 @@ class Worker:
         """Ends the process if it lives, fails its order if it has one, and says how it ended."""
         self._writer.close()
         self._process.kill()
-        cause = _describe(await asyncio.to_thread(self._process.wait))
+        status = await asyncio.to_thread(self._process.wait)
+        cause = "was slow to obey a cancel, and was killed" if self._kill_timer else _describe(status)
         self._settle(Outcome(WorkerLostError(cause)))
         return cause
 

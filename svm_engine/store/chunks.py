@@ -1,15 +1,11 @@
-"""Joins the chunks of an upload into one dataset."""
-
-from typing import Any
+"""Collects the chunks of an upload, and checks that they make one dataset."""
 
 import numpy as np
-from numpy.typing import NDArray
-lazy from scipy.sparse import vstack
 
-from svm_engine.data import Dataset, Features, shape_of
+from svm_engine.data import Dataset, shape_of
 from svm_engine.errors import InvalidInputError, quoted
+from svm_engine.store.dataset_file import ROW_FIELDS
 
-_ROW_FIELDS = ("targets", "sample_weight", "groups")
 _KINDS = {"f": "numbers", "i": "numbers", "b": "flags", "O": "texts"}
 
 
@@ -22,25 +18,22 @@ class Chunks:
         """Refuses a chunk that does not fit at once, before the rest is sent."""
         rows = shape_of(chunk.features)[0]
         where = f"chunk {len(self._chunks) + 1}"
-        for field in _ROW_FIELDS:
+        for field in ROW_FIELDS:
             if (column := getattr(chunk, field)) is not None and len(column) != rows:
                 raise InvalidInputError(
                     f"{where}: {field} has {len(column)} values for {rows} rows. Give one for each row."
                 )
+        if not rows:
+            return  # an empty column has no type to compare
         if self._chunks:
             _check_alike(_layout(self._chunks[0]), _layout(chunk), where)
-        if rows:
-            self._chunks.append(chunk)
-            self.rows += rows
+        self._chunks.append(chunk)
+        self.rows += rows
 
-    def join(self) -> Dataset:
+    def complete(self) -> list[Dataset]:
         if not self._chunks:
             raise InvalidInputError("chunk: the upload has no rows. Send at least one.")
-        targets, weights, groups = (
-            _join_columns([getattr(chunk, field) for chunk in self._chunks]) for field in _ROW_FIELDS
-        )
-        features = _join_features([chunk.features for chunk in self._chunks])
-        return Dataset(features, targets, weights, groups, self._chunks[0].target_name)
+        return self._chunks
 
 
 def _layout(chunk: Dataset) -> dict[str, str]:
@@ -52,7 +45,7 @@ def _layout(chunk: Dataset) -> dict[str, str]:
     else:
         form = "dense" if isinstance(features, np.ndarray) else "sparse"
         layout = {"features": f"a {form} matrix of {features.shape[1]} columns"}
-    for field in _ROW_FIELDS:
+    for field in ROW_FIELDS:
         column = getattr(chunk, field)
         layout[field] = "absent" if column is None else _KINDS[column.dtype.kind]
     return layout
@@ -65,13 +58,3 @@ def _check_alike(first: dict[str, str], later: dict[str, str], where: str) -> No
                 f"{where}: {part} is {found} here but {expected} in the first chunk. "
                 "Send every chunk in the same form."
             )
-
-
-def _join_columns(columns: list[Any]) -> NDArray[Any] | None:
-    return None if columns[0] is None else np.concatenate(columns)
-
-
-def _join_features(parts: list[Any]) -> Features:
-    if isinstance(parts[0], dict):
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else vstack(parts, format="csr")

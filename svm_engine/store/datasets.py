@@ -17,9 +17,10 @@ class Datasets:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
 
-    def save(self, dataset: Dataset) -> str:
+    def save(self, *chunks: Dataset) -> str:
+        """Stores chunks that fit together as one dataset, and returns its id."""
         dataset_id = uuid.uuid7().hex
-        self._blobs.create(_key(dataset_id), *dataset_file.pack(dataset))
+        self._blobs.create(_key(dataset_id), *dataset_file.pack(chunks))
         return dataset_id
 
     def open(self, dataset_id: str) -> Dataset:

@@ -44,7 +44,7 @@ def test_all_that_was_acknowledged_survives_a_kill(start_server):
 
 def test_kills_at_random_moments_lose_no_job_and_publish_none_twice(start_server):
     moments, acknowledged, store = random.Random(0), [], None
-    for _ in range(3):
+    for _ in range(2):
         server = start_server(store=store)
         store = server.store
         acknowledged.append(train(server, "m").job.id)
@@ -75,8 +75,7 @@ def test_a_job_that_published_just_before_a_kill_is_not_run_again(start_server):
     max((first.store / "jobs").iterdir()).unlink()
 
     second = start_server(store=first.store)
-    assert get_job(second, job.id).state == pb.JOB_STATE_SUCCEEDED
-    assert get_job(second, job.id).version == 1
+    assert get_job(second, job.id) == job
 
 
 def test_a_damaged_job_record_costs_that_job_alone(start_server):

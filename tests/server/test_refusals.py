@@ -94,8 +94,7 @@ def test_a_bad_or_abandoned_upload_leaves_nothing(server):
     call.cancel()
     abandoned.set()
     wait_until(lambda: ended_uploads() > count)
-    train(server, "refusals-after-upload")
-    wait_until(lambda: not {name for name in stored_files(server) - before if name.startswith("datasets")})
+    assert stored_files(server) <= before
 
 
 def test_a_full_disk_fails_what_needs_room_and_the_rest_is_served(start_server):

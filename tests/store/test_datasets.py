@@ -56,11 +56,22 @@ def test_a_dataset_comes_back_as_it_was_stored(tmp_path, form, seed):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("form", FORMS)
-def test_chunks_join_into_the_whole(form, seed):
+def test_chunks_join_into_the_whole(tmp_path, form, seed):
     dataset, chunks = random_dataset(form, seed), Chunks()
     for part in (slice(0, 1), slice(1, 1), slice(1, 7), slice(7, None)):
         chunks.add(rows_of(dataset, part))
-    assert_same(chunks.join(), dataset)
+    datasets = Datasets(Blobs(tmp_path))
+    assert_same(datasets.open(datasets.save(*chunks.complete())), dataset)
+
+
+def test_whole_numbers_in_one_chunk_do_not_round_the_fractions_of_another(tmp_path):
+    datasets = Datasets(Blobs(tmp_path))
+    first, second = (
+        Dataset(np.ones((1, 1), np.float32), np.array([1])),
+        Dataset(np.array([[0.1]]), np.array([2.5])),
+    )
+    whole = datasets.open(datasets.save(first, second))
+    assert (whole.features.tolist(), whole.targets.tolist()) == ([[1], [0.1]], [1, 2.5])
 
 
 def test_a_matrix_is_mapped_not_copied(tmp_path):
