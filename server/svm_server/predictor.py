@@ -26,11 +26,12 @@ class Predictor:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._threads = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="predict")
+        self._warm = False
         self._tried: set[Hashable] = set()
         """The model and form of rows of earlier calls. A new pair may need compiling, so it gets a thread."""
 
     def start(self) -> None:
-        threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
 
     async def predict(self, request: pb.PredictRequest) -> pb.PredictResponse:
         version = self._models.find(request.model)
@@ -41,13 +42,18 @@ class Predictor:
             features = await self._on_thread(decode_features, request.features)
         rows = shape_of(features)[0]
         pair = version.job_id, type(features).__name__, getattr(features, "dtype", None)
-        if rows * model.work_per_row <= _SMALL_WORK and rows <= _SMALL_ROWS and pair in self._tried:
+        small = rows <= _SMALL_ROWS and rows * model.work_per_row <= _SMALL_WORK
+        if small and self._warm and pair in self._tried:
             response = _answer(version, model, features, request.decision_values)
         else:
             response = await self._on_thread(_answer, version, model, features, request.decision_values)
             self._remember(pair)
         PREDICTED_ROWS.inc(rows)
         return response
+
+    def _warm_up(self) -> None:
+        warm_up()
+        self._warm = True
 
     def _remember(self, pair: Hashable) -> None:
         if len(self._tried) >= _MOST_TRIED:
