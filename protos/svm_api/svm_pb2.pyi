@@ -811,7 +811,9 @@ class TrainRequest(_message.Message):
     wait: _builtins.bool
     """Answer only when the job has ended. If it failed, so does this call."""
     request_id: _builtins.str
-    """Optional: a request that repeats this text gets the first one's job, so a retry is harmless."""
+    """Optional: a request that repeats this text and `name` gets the first one's job, so a retry is
+    harmless. It is refused if its options differ.
+    """
     @_builtins.property
     def data(self) -> Global___Dataset:
         """The data itself."""

@@ -85,6 +85,8 @@ def explained(action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise MemoryError from error
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise StoreFullError(f"The store's disk is full ({error.strerror}). Free some space.") from error
         kind = NotFoundError if action == "read" and error.errno == errno.ENOENT else StoreError

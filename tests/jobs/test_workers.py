@@ -1,5 +1,5 @@
-import asyncio
 import os
+import resource
 import signal
 
 import numpy as np
@@ -7,7 +7,17 @@ import psutil
 
 from svm_api import svm_pb2 as pb
 from svm_engine.jobs.pool import Pool
-from tests.harness.calls import blobs, cancel, ended, get_job, predict, start_slow_job, train, versions
+from tests.harness.calls import (
+    blobs,
+    cancel,
+    ended,
+    get_job,
+    predict,
+    refusal,
+    start_slow_job,
+    train,
+    versions,
+)
 from tests.harness.server import is_alive, wait_until
 
 
@@ -28,6 +38,16 @@ def test_a_job_survives_one_lost_worker_but_not_two(start_server):
     assert signal.strsignal(signal.SIGTERM) in job.error
     assert ended(server, bystander.id).state == pb.JOB_STATE_SUCCEEDED
     assert server.metric("svm_worker_restarts_total") == 2
+
+
+def test_a_job_that_runs_out_of_memory_fails_with_that_cause_and_the_next_one_runs(start_server):
+    server = start_server()
+    train(server, "m")
+    (worker,) = server.workers()
+    worker.rlimit(resource.RLIMIT_AS, (worker.memory_info().vms + (4 << 20), resource.RLIM_INFINITY))
+    assert "ran out of memory" in refusal("ABORTED", train, server, "m", blobs(rows=10_000, columns=100))
+    worker.kill()
+    assert train(server, "m").job.version == 2
 
 
 def test_a_worker_that_does_not_obey_a_cancel_is_killed_and_replaced(start_server):
@@ -69,12 +89,12 @@ def test_busy_workers_share_the_cores_out_exactly():
         def share(self, threads):
             self.threads = threads
 
-    async def shares(cores, jobs):
+    def shares(cores, jobs):
         pool = Pool(jobs, cores)
         pool.workers = [Busy() for _ in range(jobs)]
         pool._share_cores()
         return [worker.threads for worker in pool.workers]
 
-    assert asyncio.run(shares(8, 1)) == [8]
-    assert asyncio.run(shares(8, 3)) == [2, 3, 3]
-    assert asyncio.run(shares(2, 3)) == [1, 1, 1]
+    assert shares(8, 1) == [8]
+    assert shares(8, 3) == [2, 3, 3]
+    assert shares(2, 3) == [1, 1, 1]
