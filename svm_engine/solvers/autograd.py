@@ -13,12 +13,14 @@ class TorchLoss:
         self._epsilon = float(problem.epsilon)
         self._curved = bool(problem.ridge.any())
         columns = problem.targets, problem.lower, problem.upper, problem.ridge
-        self._batches = torch.from_numpy(np.stack(columns)).split(_BATCH, dim=1)
+        self._batches = torch.split(torch.from_numpy(np.stack(columns)), _BATCH, dim=1)
 
     def pulls(self, decisions: Floats) -> tuple[float, Floats]:
         """The loss, and how fast it falls as each decision value rises."""
         total, pulls = 0.0, []
-        for batch, values in zip(self._batches, torch.from_numpy(decisions).split(_BATCH), strict=True):
+        for batch, values in zip(
+            self._batches, torch.split(torch.from_numpy(decisions), _BATCH), strict=True
+        ):
             with torch.enable_grad():
                 loss = self._loss(values.requires_grad_(), *batch)
             pulls.append(torch.autograd.grad(loss, values)[0].numpy())

@@ -35,7 +35,7 @@ class Centred:
 
 
 def levelled(problem: Problem) -> tuple[Problem, float]:
-    """The problem with a level taken off its targets, and that level. If all fit in the tube, zero is optimal."""
+    """The problem less a level, and that level. If every target fits in one tube, zero is then optimal."""
     if not (problem.lower[0] and problem.upper[0]):  # labels
         return problem, 0.0
     low, high = problem.targets.min(), problem.targets.max()

@@ -73,7 +73,7 @@ class _Descent:
         return self._hand_over(tol, control)
 
     def _objective(self) -> float:
-        return dual_objective(self.problem, self.beta, self.slope @ self.slope)
+        return dual_objective(self.problem, self.beta, float(self.slope @ self.slope))
 
     def _sweep(self, active: Indices, reach: float, control: Control) -> tuple[Indices, float, float]:
         """Steps once on each active row, in a random order."""
@@ -125,7 +125,7 @@ def _steps(
     penalty: float,
     reach: float,
 ) -> tuple[Indices, float, float, float]:
-    """Returns the rows that stay active, the change in Σβ, the worst violation and the rows' share of the gap.
+    """Returns the rows that stay active, the change in Σβ, the worst violation and the rows' mismatch.
 
     A row drops out if its β would hold still even were its residual off by `reach`.
     """

@@ -16,7 +16,7 @@ from svm_engine.solvers.centred import Centred, levelled
 from svm_engine.solvers.problem import Floats, Problem, Solution, StopReason
 from svm_engine.solvers.rows import Matrix, Rows
 from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
-from svm_engine.solvers.spaces import Function, KernelSpace, LinearSpace, Space, certified
+from svm_engine.solvers.spaces import Function, KernelSpace, LinearSpace, Space, certified, judged
 
 if TYPE_CHECKING:
     from svm_engine.kernels.gram import Gram
@@ -148,8 +148,7 @@ class _Descent:
                 break
             control.report_convergence(1.0, gap / (primal or 1.0), tol)
             self._step(downhill, scaled)
-            if mismatch > max(0.5 * tol * primal, 0.5 * steepness):
-                self.loss.tighten()
+            if self.loss.end_round(0.5 * steepness, squared_norm, tol):
                 self._begin_round()
         return _finished(self._certified(), tol, reason or "max_iter", curve)
 
@@ -177,10 +176,12 @@ class _Descent:
         if self._last:
             last_direction, last_downhill, last_size = self._last
             momentum = (size - self.space.inner(last_downhill, scaled)) / last_size  # Polak and Ribière's
-            direction = scaled.plus(max(0.0, momentum), last_direction)
+            carried = scaled.plus(max(0.0, momentum), last_direction)
+            if self.space.inner(downhill, carried) > 0.1 * size:  # or else the two have all but cancelled
+                direction = carried
         # The intercept moves too, so that the pulls still sum to zero.
         curvature = self.loss.curvature
-        shift = -(curvature @ direction.values) / (curvature.sum() or 1.0)
+        shift = -float(curvature @ direction.values / (curvature.sum() or 1.0))
         along = self.space.inner(self.model.parameters, direction)
         squared_length = self.space.inner(direction.parameters, direction)
         length = self.loss.move(direction.values + shift, along, squared_length, precision=0.01)
@@ -201,5 +202,4 @@ def _reason_to_stop(control: Control, last_step: bool, stuck: bool) -> StopReaso
 
 def _finished(solution: Solution, tol: float, reason: StopReason, curve: list[float]) -> Solution:
     shown = np.linspace(0, len(curve) - 1, min(len(curve), _CURVE_POINTS + 1)).round().astype(int)
-    reason = "converged" if solution.gap <= tol else reason
-    return replace(solution, stop_reason=reason, loss_curve=[float(curve[step]) for step in shown])
+    return replace(judged(solution, tol, reason), loss_curve=[float(curve[step]) for step in shown])

@@ -3,7 +3,6 @@
 The work grows with the rows' size and hardly at all with C or with the columns' ranges.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from svm_engine.solvers.hessian import WIDEST_FACTORED, Factored, Iterative
 from svm_engine.solvers.problem import Floats, Problem, Solution
 from svm_engine.solvers.rows import Matrix, Rows
 from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
-from svm_engine.solvers.spaces import LinearSpace, certified
+from svm_engine.solvers.spaces import LinearSpace, certified, judged
 
 _PATIENCE = 100  # steps
 _SAMPLE_GAP = 1e-2
@@ -42,7 +41,7 @@ def minimise(rows: Rows, problem: Problem, guess: Guess, tol: float, control: Co
             return solution
         late = control.out_of_time()
         if late or patience.has_run_out(newton.primal, gap):
-            return replace(newton.certified(), stop_reason="time_limit" if late else "stalled")
+            return judged(newton.certified(), tol, "time_limit" if late else "stalled")
         control.report_convergence(1.0, gap, tol)
         newton.step(tol)
 
@@ -67,6 +66,7 @@ class _Newton:
         self.loss = SmoothedLoss(problem, rows.times(self.slope) + self.intercept, guess.softness)
         self._hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
         self._downhill = np.empty(rows.width + 1)
+        self._best = np.inf, self.slope, self.intercept
         self._look()
 
     def estimated_gap(self) -> float:
@@ -75,25 +75,28 @@ class _Newton:
         return float(self._mismatch + 0.5 * gradient @ gradient) / (self.primal or 1.0)
 
     def certified(self) -> Solution:
-        return certified(LinearSpace(self.rows), self.problem, self.slope, self.intercept, self.loss.beta)
+        return certified(LinearSpace(self.rows), self.problem, *self._best[1:], self.loss.beta)
 
     def step(self, tol: float) -> bool:
         """Returns whether the model seems to be within `tol` of the optimum."""
         step = self._hessian.solve(self.loss.curvature, self._downhill, self.loss.width)
-        promised, turn = step @ self._downhill, step[:-1]
+        promised, turn = float(step @ self._downhill), step[:-1]
         change = self.rows.times(turn)
         change += step[-1]
-        length = self.loss.move(change, self.slope @ turn, turn @ turn)
+        length = self.loss.move(change, float(self.slope @ turn), float(turn @ turn))
         self.slope = self.slope + length * turn
         self.intercept += length * step[-1]
 
-        primal, mismatch = self.loss.objective(self.slope @ self.slope)
-        if mismatch > max(0.7 * tol * primal, 2 * promised):
-            self.loss.tighten()
+        squared_norm = float(self.slope @ self.slope)
+        primal, mismatch = self.loss.objective(squared_norm)
+        doubt = min(1.0, length or 1.0) ** -2  # a step cut short shows that the promise was no guide
+        self.loss.end_round(2 * promised * doubt, squared_norm, tol)
         self._look()
-        return bool(max(promised, mismatch) <= tol * primal)
+        return max(promised, mismatch) <= tol * primal
 
     def _look(self) -> None:
-        self.primal, self._mismatch = self.loss.objective(self.slope @ self.slope)
+        self.primal, self._mismatch = self.loss.objective(float(self.slope @ self.slope))
+        if self.primal <= self._best[0] * (1 + 1e-12):
+            self._best = self.primal, self.slope, self.intercept
         self._downhill[:-1] = self.rows.combine(self.loss.beta) - self.slope
         self._downhill[-1] = self.loss.surplus

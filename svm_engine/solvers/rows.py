@@ -30,7 +30,7 @@ class Rows:
     def __init__(self, matrix: Matrix, control: Control) -> None:
         self.matrix = np.ascontiguousarray(matrix, float) if isinstance(matrix, np.ndarray) else matrix
         self.control = control
-        self.count, self.width = matrix.shape
+        self.count, self.width = map(int, matrix.shape)
         self.storage = _storage(self.matrix)
         self.entries = len(self.storage[0])
 
@@ -48,8 +48,8 @@ class Rows:
         Only columns that lie far from zero are moved. Those are full already, so sparse rows stay sparse.
         """
         centre = _centre(self.storage, self.count)
-        if not centre.any():
-            return self, centre
+        if centre @ centre < min(1.0, 0.1 * self.typical_square):  # not worth a copy
+            return self, np.zeros(self.width)
         if isinstance(self.matrix, np.ndarray):
             return type(self)(self.matrix - centre, self.control), centre
         shift = csr_array(np.ones((self.count, 1))) @ csr_array(centre[None])

@@ -22,8 +22,8 @@ from svm_engine.solvers.certificate import (
 )
 from svm_engine.solvers.problem import Floats, Indices, Problem
 
-type Rounded = tuple[Losses, Floats, float]
-"""The true losses, the anchor and the softness."""
+type Rounded = tuple[Losses, Floats, float, float]
+"""The true losses, the anchor, the softness, and by how much the tube is narrowed."""
 
 _STIFFEST_START = 1e3  # times the penalty's curvature that one row may have at first
 _PACE = 1.5  # by which the softness falls in a round; a gentle fall keeps the rounds short
@@ -37,18 +37,28 @@ class SmoothedLoss:
     def __init__(self, problem: Problem, decisions: Floats, softness: float, quick_round: int = 2) -> None:
         self.problem = problem
         self._quick_round, self._moves, self._pace = quick_round, 0, _PACE
+        self._inset = 0.0
         self.decisions = decisions
         self.anchor = problem.start.copy()
         self.beta = np.empty_like(decisions)
         self.curvature = np.empty_like(decisions)
         self._soften(softness)
 
-    def tighten(self) -> None:
-        """Starts the next round, anchored at this β. The quicker the rounds, the faster the corners sharpen."""
+    def end_round(self, left_to_gain: float, squared_norm: float, tol: float) -> bool:
+        """Starts the next round, anchored at this β, if one is needed and this one is nearly done."""
+        primal, mismatch = self.objective(squared_norm)
+        if mismatch <= max(0.7 * tol * primal, left_to_gain):
+            return False
+        travelled, size = _travel(self.anchor, self.beta)
+        if 10 * self.softness * travelled < left_to_gain:  # at a huge C the mismatch is huge to the very end
+            return False
+        # For the same reason, aim inside the tube, by as much as the tolerance can spare.
+        self._inset = min(self.problem.epsilon / 2, 0.1 * tol * squared_norm / (size or 1.0))
         self._pace = min(_FASTEST_PACE, self._pace * _PACE) if self._moves <= self._quick_round else _PACE
         self._moves = 0
         self.anchor, self.beta = self.beta, self.anchor
         self._soften(self.softness / self._pace)
+        return True
 
     def move(self, change: Floats, along: float, squared_length: float, precision: float = 0.05) -> float:
         """Adds the best multiple of `change` to the decisions, and returns that multiple.
@@ -76,16 +86,18 @@ class SmoothedLoss:
     def as_problem(self) -> Problem:
         """The problem whose true loss is, but for a constant, this smoothed one."""
         targets = self.problem.targets + self.softness * self.anchor
-        return replace(self.problem, targets=targets, ridge=self.problem.ridge + self.softness)
+        ridge, epsilon = self.problem.ridge + self.softness, self.problem.epsilon - self._inset
+        return replace(self.problem, targets=targets, ridge=ridge, epsilon=epsilon)
 
     def _soften(self, softness: float) -> None:
-        # A squared loss is smooth as it is, once its own ridge is the larger part.
-        self.softness = softness if softness > self.problem.ridge[0] else 0.0
+        self.softness = softness
+        if softness <= self.problem.ridge[0]:  # a squared loss is smooth as it is
+            self.softness = self._inset = 0.0
         self._measure()
 
     @property
     def _rounded(self) -> Rounded:
-        return losses_of(self.problem), self.anchor, self.softness
+        return losses_of(self.problem), self.anchor, self.softness, self._inset
 
     def _measure(self) -> None:
         sums = _measure(self._rounded, self.decisions, self.beta, self.curvature)
@@ -135,9 +147,9 @@ def sample(problem: Problem, seed: int) -> tuple[Indices, Problem]:
 @leaf
 def _pull(rounded: Rounded, i: int, decision: float) -> tuple[float, float]:
     """The best β at this decision value, and how fast it falls as the value rises."""
-    (targets, lower, upper, ridge, epsilon), anchor, softness = rounded
+    (targets, lower, upper, ridge, epsilon), anchor, softness, inset = rounded
     stiffness = 1 / (ridge[i] + softness)
-    wanted = beyond(targets[i] - decision + softness * anchor[i], epsilon) * stiffness
+    wanted = beyond(targets[i] - decision + softness * anchor[i], epsilon - inset) * stiffness
     curved = (wanted > lower[i]) & (wanted < upper[i]) & (wanted != 0)
     return clipped(wanted, lower[i], upper[i]), stiffness if curved else 0.0
 
@@ -161,6 +173,21 @@ def _measure(
         beta[i], curvature[i] = _pull(rounded, i, decisions[i])
     gain, surplus, misclassified = _sums(rounded[0], decisions, beta)
     return total_loss(rounded[0], decisions), gain, surplus, misclassified
+
+
+@compiled
+def _travel(anchor: Floats, beta: Floats) -> tuple[float, float]:
+    """‖β − anchor‖² and ‖β‖₁."""
+    return _distances(anchor, beta)
+
+
+@summing
+def _distances(anchor: Floats, beta: Floats) -> tuple[float, float]:
+    travelled = size = 0.0
+    for i in range(len(beta)):
+        travelled += (beta[i] - anchor[i]) ** 2
+        size += abs(beta[i])
+    return travelled, size
 
 
 @summing

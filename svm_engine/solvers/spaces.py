@@ -1,13 +1,13 @@
 """Where gradient descent looks for a function: among linear ones, or among a kernel's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
 from svm_engine.control import Control
 from svm_engine.solvers.certificate import balanced, dual_objective, primal_objective, rescaled_primal
-from svm_engine.solvers.problem import Floats, Indices, Problem, Solution
+from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
 from svm_engine.solvers.rows import Rows
 
 if TYPE_CHECKING:
@@ -174,3 +174,8 @@ def certified(
     return Solution(
         beta, np.array([factor * intercept]), fitted, primal, dual, "converged", factor * parameters
     )
+
+
+def judged(solution: Solution, tol: float, reason: StopReason) -> Solution:
+    """A solution that was stopped for `reason`, unless its gap shows that it had converged."""
+    return solution if solution.gap <= tol else replace(solution, stop_reason=reason)
