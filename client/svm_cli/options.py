@@ -76,7 +76,7 @@ class FileOptions:
         str | None, file_option("The encoding, if not Unicode or Windows-1252.", metavar="NAME")
     ] = None
     index_base: Annotated[
-        int | None, file_option("The first feature's index in a LIBSVM file.", min=0, max=1, metavar="0|1")
+        Literal[0, 1] | None, file_option("The first feature's index in a LIBSVM file.")
     ] = None
 
 

@@ -48,7 +48,7 @@ SAVED_AS = {
     "old mac": CLEAN.replace("\n", "\r"),
     "decomposed accents": CLEAN.replace("é", "e\u0301", 1),
     "spaces after commas": CLEAN.replace(",", ", "),
-    "spaces before quotes": CLEAN.replace(",North", ', "North"'),
+    "spaces before quotes": CLEAN.replace(",North", ',  "North"'),
     "blank rows": "\n" + CLEAN.replace("thé\n", "thé\n\n  \n,,,\n"),
     "title": "Survey, 2024\n\n" + CLEAN,
     "padded title": "Survey,,,\nRows,6,,\n,,,\n" + CLEAN,
@@ -58,6 +58,8 @@ SAVED_AS = {
     "no header": BODY,
     "capitals": "LENGTH,Mass ,Site,Kind\n" + BODY,
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the header": CLEAN.replace("\n", ",\n", 1),
+    "trailing separator in the rows": CLEAN.replace(BODY, BODY.replace("\n", ",\n")),
     "row index": "".join(f"{at - 1 if at else ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())),
 }
 
@@ -113,10 +115,12 @@ def test_random_tables_come_back_exactly(file, seed):
         ("a\n1\n2\n", "no column is left"),
         ("a,b,c\n", "no rows"),
         ("", "empty"),
+        ('a,b,y\n1,w,p\n2,"x"z,q\n', "line 3 is not valid CSV"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
         (b"PK\x03\x04\x14\x00", "Save it as CSV"),
         (b"PAR1\x15\x00broken", "damaged"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(file, content, message):
     with pytest.raises(InputError, match=message):
@@ -142,6 +146,7 @@ def test_another_encoding_can_be_told(file):
         ("400,402,404,class", "0.5,0.1,0.2,oak\n0.5,0.3,0.2,oak\n", True),
         ("1,2,3,oak", "5,1,2,oak\n5,3,2,elm\n", False),
         ("cap,odor,class", "x,n,e\nx,p,p\n", True),
+        ("x,odor,class", "x,n,e\nx,n,e\n", True),
         ("x,n,p", "x,n,e\nb,p,p\n", False),
     ],
 )
@@ -265,3 +270,11 @@ def test_a_model_from_a_matrix_takes_columns_in_order_and_never_guesses_the_targ
 def test_one_column_with_decimal_commas_is_not_split(file):
     with pytest.raises(InputError, match="line 2 has 2 cells where 1"):
         read_for_model(file("x\n1,5\n2,5\n"), Reading(), Expected(1, {"x": "number"}, "y"))
+
+
+def test_a_wide_table_keeps_its_rows_and_columns_apart(file):
+    numbers = np.random.default_rng(0).integers(1000, size=(70, 2000))
+    lines = [[f"gene{at}" for at in range(2000)], *numbers.astype(str)]
+    examples = read_for_training(file("\n".join(map(",".join, lines))), Reading(categorical=["2000"]))
+    np.testing.assert_array_equal(np.column_stack(list(examples.features.values())), numbers[:, :-1])
+    assert examples.targets.tolist() == numbers[:, -1].astype(str).tolist()

@@ -27,11 +27,11 @@ def as_text(sheet: Sheet, at: int) -> Column:
 
 
 def as_numbers(sheet: Sheet, at: int, advice: str = "") -> Column:
-    numbers = sheet.numbers[at]
+    numbers: Column = sheet.numbers[at]
     unread = np.flatnonzero(np.isnan(numbers))
     if not unread.size:
         return numbers
-    cells = as_text(sheet, at)[unread]
+    cells = sheet.unread(at)
     values = {cell: _value(cell, sheet.decimal) for cell in dict.fromkeys(cells)}
     for cell, value in values.items():
         if value is None:
@@ -53,13 +53,13 @@ def as_flags(sheet: Sheet, at: int) -> Column:
 
 def as_found(sheet: Sheet, at: int) -> Column:
     """A training column, as the kind that its cells show."""
-    if not np.isnan(sheet.numbers[at]).any():
-        return sheet.numbers[at]
+    if at in sheet.declared_text:
+        return as_text(sheet, at)
+    if MISSING.issuperset(sheet.unread(at)):
+        return as_numbers(sheet, at)
     texts = as_text(sheet, at)
     cells = texts[texts != ""].tolist()
-    if at in sheet.declared_text:
-        return texts
-    if cells and all(cell.lower() in FLAGS for cell in set(cells)):
+    if all(cell.lower() in FLAGS for cell in set(cells)):
         return as_flags(sheet, at)
     if _are_codes(set(cells)) or not _are_mostly_numbers(cells):
         return texts
@@ -90,7 +90,7 @@ def as_labels(sheet: Sheet, at: int, classes: Sequence[Any]) -> Column:
 
 
 def _value(cell: str, decimal: str) -> float | None:
-    return FLAGS.get(cell.lower(), parse_number(cell, decimal)) if cell else np.nan
+    return np.nan if cell in MISSING else FLAGS.get(cell.lower(), parse_number(cell, decimal))
 
 
 def _are_codes(distinct: set[str]) -> bool:
@@ -104,8 +104,4 @@ def _are_mostly_numbers(cells: list[str]) -> bool:
     """Amounts and percentages count, so that they are refused and never become categories."""
     distinct = set(cells)
     numeric = {cell for cell in distinct if is_number(cell.translate(_UNITS).strip())}
-    return (
-        2 * len(numeric) > len(distinct)
-        or 2 * sum(cell in numeric for cell in cells) > len(cells)
-        or not cells
-    )
+    return 2 * len(numeric) > len(distinct) or 2 * sum(cell in numeric for cell in cells) > len(cells)

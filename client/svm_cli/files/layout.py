@@ -67,7 +67,7 @@ def find_separator(text: str) -> str:
 
 def find_layout(text: str, separator: str, has_header: bool | None, known: Collection[str]) -> Layout:
     """`known` holds names that the header is likely to have."""
-    sample = _sample(text, separator)
+    sample = _without_trailing_separators(_sample(text, separator))
     if not sample:
         raise InputError("the file is empty.")
     header = None if has_header is False else _named_header(sample, known) or _evident_header(sample)
@@ -89,6 +89,15 @@ def _sample(text: str, separator: str) -> list[Record]:
     for _ in range(10):  # whole lines, and a few of them however wide they are
         end = text.find("\n", end) + 1 or len(text)
     return list(islice(records(text[:end], separator), _SAMPLE_ROWS))
+
+
+def _without_trailing_separators(sample: list[Record]) -> list[Record]:
+    """Some programs end the header with a separator but not the rows, or the other way round."""
+    width = _usual_width(sample)
+    rows_end_empty = not any(record.cells[-1] for record in _lower_half(sample))
+    if rows_end_empty and any(len(record.filled) == len(record.cells) == width - 1 > 1 for record in sample):
+        width -= 1
+    return [row if any(row.cells[width:]) else Record(row.line, row.cells[:width]) for row in sample]
 
 
 def _lower_half(sample: list[Record]) -> list[Record]:
@@ -134,7 +143,7 @@ def _evident_header(sample: list[Record]) -> Record | None:
     if numeric:
         above = list(takewhile(lambda record: _names_numbers(record, numeric, table), full))
     else:
-        above = [record for record in full[:1] if len(_strangers(record, table)) == width]
+        above = [record for record in full[:1] if _names_categories(record, table)]
     return max(above, key=lambda record: len(set(record.filled)), default=None)
 
 
@@ -147,6 +156,13 @@ def _strangers(record: Record, table: list[Record]) -> list[int]:
     """The columns in which no other row has this record's cell."""
     others = [row for row in table if row is not record]
     return [at for at, cell in enumerate(record.cells) if all(row.cells[at] != cell for row in others)]
+
+
+def _names_categories(record: Record, table: list[Record]) -> bool:
+    """Categories recur and names do not. An identifier never recurs, so it says nothing."""
+    columns = set(range(len(record.cells)))
+    telling = columns - set(_strangers(table[-1], table)) or columns
+    return len(telling.intersection(_strangers(record, table))) > len(telling) / 2
 
 
 def _names_numbers(record: Record, numeric: list[int], table: list[Record]) -> bool:

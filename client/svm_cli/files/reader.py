@@ -14,7 +14,9 @@ lazy import charset_normalizer
 from svm_cli.errors import InputError, quoted
 from svm_cli.files.examples import Examples, Expected, Reading
 from svm_cli.files.libsvm import is_libsvm, prediction_matrix, training_matrix
-lazy from svm_cli.files.sheet import Sheet, load_delimited, load_parquet
+lazy from svm_cli.files.delimited import load_delimited
+lazy from svm_cli.files.parquet import load_parquet
+lazy from svm_cli.files.sheet import Sheet
 lazy from svm_cli.files.tables import prediction_table, training_table
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -78,7 +80,7 @@ def _decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
     match = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
     ).best()
-    if match is None or content.startswith(_WORKBOOKS):
+    if match is None or content.startswith(_WORKBOOKS) or "\0" in str(match)[:2]:
         raise InputError(
             "this is not a CSV, TSV, Parquet or LIBSVM file in a usual encoding. "
             "Save it as CSV in UTF-8, or name its encoding with --encoding."

@@ -22,6 +22,8 @@ def training_table(sheet: Sheet, reading: Reading, notes: list[str], *, labelled
     target = names.choose(reading.target, "--target") if reading.target else None
     if target is not None and target in {weight, *ignored}:
         raise InputError(f"column {quoted(names.all[target])} is the target, so it cannot have another role.")
+    if sheet.header is None and reading.header is None:
+        notes.append("The file has no header, so its first row is data; --header says otherwise.")
     usable = [at for at in _content(sheet, notes) if at != weight and at not in ignored]
     if labelled and target is None and usable:
         target = _usual_target(sheet, usable)
@@ -86,7 +88,7 @@ def _content(sheet: Sheet, notes: list[str]) -> list[int]:
 
 
 def _is_blank(sheet: Sheet, at: int) -> bool:
-    return bool(np.isnan(sheet.numbers[at]).all()) and not any(sheet.texts(at))
+    return not any(sheet.texts(at))
 
 
 def _is_row_index(sheet: Sheet, at: int) -> bool:
