@@ -9,7 +9,8 @@ from scipy import sparse
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import double_points, single_points, work_per_entry
-from svm_engine.kernels.points import Embedding, Points, Rows
+from svm_engine.kernels.points import Embedding, Points
+from svm_engine.kernels.rows import Rows
 from svm_engine.kernels.simd import VECTOR_BYTES
 from svm_engine.kernels.tile import TILE_CENTRES
 

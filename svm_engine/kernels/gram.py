@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.points import Embedding, Points, Rows
+from svm_engine.kernels.points import Embedding, Points
+from svm_engine.kernels.rows import Rows
 from svm_engine.threads import map_threads
 
 type Floats = NDArray[np.float64]
@@ -21,6 +22,7 @@ _WORK_PER_THREAD = 3e6  # multiply-adds that repay waking a thread
 class Operator(Protocol):
     """The matrix in one precision. Results do not depend on the number of threads."""
 
+    is_single: bool
     work_per_entry: float
     """About how many multiply-adds one kernel value costs."""
 
@@ -47,6 +49,7 @@ class Gram(Protocol):
 class TiledOperator:
     def __init__(self, points: Points, sensitivity: Floats) -> None:
         self.points = points
+        self.is_single = points.values.dtype == np.float32
         self.work_per_entry = work_per_entry(points)
         self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
 

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.jit import compiled, summing
+from svm_engine.kernels.rows import Rows, read_only, shifted
 from svm_engine.kernels.simd import REGISTER_BYTES
 from svm_engine.threads import map_threads
-
-type Rows = NDArray[Any] | sparse.csr_array[Any]
 
 POWER, EXP2, TANH = range(3)
 _CURVES = {"linear": POWER, "poly": POWER, "rbf": EXP2, "sigmoid": TANH}
@@ -44,7 +43,7 @@ class Embedding:
         sample = rows[:: max(1, rows.shape[0] // _SAMPLE)]
         self.centre = _median(sample) if centred else np.zeros(rows.shape[1])
         filled = (
-            _shifted(sample, self.centre).nnz if sparse.issparse(sample) else (sample != self.centre).sum()
+            shifted(sample, self.centre).nnz if sparse.issparse(sample) else (sample != self.centre).sum()
         )
         self.is_sparse = filled < _SPARSE_BELOW * math.prod(sample.shape)
         self._origin = np.zeros(rows.shape[1])
@@ -67,13 +66,6 @@ class Embedding:
         return Points(values, starts, columns, offsets, rows.shape[1], curve, kernel.degree, steepness), norms
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles anew for each layout and for read-only arrays, so hand it only one kind."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
 def _median(sample: Rows) -> NDArray[np.float64]:
     """Unlike the mean, it is zero in a column that is mostly zeros, so sparse rows stay sparse."""
     count, width = sample.shape
@@ -83,12 +75,6 @@ def _median(sample: Rows) -> NDArray[np.float64]:
     elif len(filled := np.flatnonzero(2 * np.bincount(sample.indices, minlength=width) > count)):
         median[filled] = _median(sample[:, filled].toarray())
     return median
-
-
-def _shifted(rows: Any, centre: NDArray[np.float64]) -> Any:
-    if not centre.any():
-        return rows
-    return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(centre[None])
 
 
 def _dense_parts(
@@ -111,9 +97,9 @@ def _sparse_parts(
     if isinstance(rows, np.ndarray):
         data, starts, columns = _compress(read_only(rows), centre)
     else:
-        shifted = _shifted(rows, centre)
-        data = read_only(shifted.data.astype(np.float64, copy=False))
-        starts, columns = shifted.indptr.astype(np.intp), shifted.indices.astype(np.uint32)
+        moved = shifted(rows, centre)
+        data = read_only(moved.data.astype(np.float64, copy=False))
+        starts, columns = moved.indptr.astype(np.intp), moved.indices.astype(np.uint32)
     values, norms = np.empty(len(data), dtype), np.empty(rows.shape[0])
     _embed_sparse(read_only(data), starts, stretch, values, norms)
     return values, starts, columns, norms

@@ -1,0 +1,35 @@
+"""A kernel matrix that the user brings whole."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.kernels.gram import Floats, Indices
+from svm_engine.kernels.simd import VECTOR_BYTES
+
+_LANES = VECTOR_BYTES // 8
+
+
+class PrecomputedGram:
+    """Its own operator, in both roles."""
+
+    is_single = False
+    work_per_entry = 20.0
+
+    def __init__(self, matrix: NDArray[Any]) -> None:
+        self._matrix = matrix
+        self._rounding = float(np.abs(matrix.diagonal()).max() * np.finfo(float).eps)
+        self.fast = self.exact = self
+
+    def block(self, rows: Indices) -> NDArray[Any]:
+        block = np.zeros((len(rows), -(-len(rows) // _LANES) * _LANES))
+        block[:, : len(rows)] = self._matrix[np.ix_(rows, rows)]
+        return block
+
+    def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
+        for at in range(0, len(centres), 64):
+            out += (weights[at : at + 64] @ self._matrix[centres[at : at + 64]])[rows]
+
+    def noise(self, centres: Indices, weights: Floats) -> float:
+        return self._rounding * float(np.linalg.norm(weights))

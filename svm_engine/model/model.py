@@ -1,0 +1,134 @@
+"""A trained model, and prediction with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_engine.data import Column, Features, Matrix, as_features, check_finite, shape_of
+from svm_engine.errors import InvalidInputError
+from svm_engine.kernels.function import Kernel
+from svm_engine.model.machines import Floats, Machines
+from svm_engine.model.report import Report
+from svm_engine.model.transform import Transform
+from svm_engine.threads import map_threads, usable_cores
+lazy from svm_engine.model.voting import count_votes
+
+_WORK_PER_PIECE = 1e7  # multiply-adds that repay a piece's overhead
+_VALUES_PER_PIECE = 2**18  # so that a piece stays in the cache, and a batch's size does not bound memory
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Immutable, and safe to use from several threads."""
+
+    report: Report
+    transform: Transform
+    machines: Machines
+
+    def predict(self, features: Any) -> Column:
+        """Labels of the type that was trained on, target values, or 1 for an inlier and −1 for an outlier."""
+        return self.answer(features)[0]
+
+    def decision_function(self, features: Any) -> Floats:
+        """Two classes: one value a row, positive for the second. More: rows by classes, highest for the label."""
+        return self.answer(features)[1]
+
+    def answer(self, features: Any) -> tuple[Column, Floats]:
+        """Both at once."""
+        decisions = self._decisions(as_features(features))
+        if self.report.task == "regress":
+            return decisions, decisions
+        return self._labels[choose_classes(decisions)], decisions
+
+    def _decisions(self, features: Features) -> Floats:
+        count, step = shape_of(features)[0], self._rows_per_piece
+        if count <= step:
+            return self.decide(self.transform.scale(self.transform.expand(features)))
+        if not isinstance(features, dict):
+            check_finite(features)  # here, so that the message counts rows from the first piece
+
+        def piece(at: int) -> Floats:
+            rows = slice(at, at + step)
+            if isinstance(features, dict):
+                return self._decisions({name: column[rows] for name, column in features.items()})
+            return self._decisions(features[rows])
+
+        return np.concatenate(map_threads(piece, range(0, count, step), usable_cores()))
+
+    def decide(self, matrix: Matrix) -> Floats:
+        """The decision values of rows that are already transformed."""
+        values = self.machines(matrix)
+        if len(values) == 1:
+            return values[0]  # type: ignore[no-any-return]
+        if self.report.params["multiclass"] == "ovr":
+            return values.T
+        return count_votes(np.ascontiguousarray(values), len(self.report.classes))
+
+    @cached_property
+    def _rows_per_piece(self) -> int:
+        widest = max(len(self.machines.intercepts), min(self.transform.output_width, 1024))
+        rows = min(max(256, _WORK_PER_PIECE / (1 + self.work_per_row)), _VALUES_PER_PIECE / widest)
+        return 64 * max(1, int(rows / 64))
+
+    @cached_property
+    def _labels(self) -> Column:
+        classes = self.report.classes or [-1, 1]
+        return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+
+    @property
+    def coef(self) -> Floats | None:
+        """Linear models: machines by features, in the caller's own units."""
+        slopes = self.machines.slopes
+        return None if slopes is None else self.transform.unscale(slopes, self.machines.intercepts)[0]
+
+    @property
+    def intercept(self) -> Floats:
+        return np.array(self.report.intercept)
+
+    @property
+    def support(self) -> NDArray[np.int64]:
+        """Each support vector's row of the training data."""
+        return self.machines.support
+
+    @property
+    def support_vectors(self) -> Matrix:
+        """As the kernel sees them, which is after scaling."""
+        if self.machines.vectors is None:
+            raise InvalidInputError(
+                "This model needs no support vectors; `support` gives their training rows."
+            )
+        return self.machines.vectors
+
+    @property
+    def dual_coef(self) -> Floats:
+        """Machines by support vectors."""
+        return self.machines.dual_coef.toarray()
+
+    @cached_property
+    def work_per_row(self) -> float:
+        return self.machines.work_per_row
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, with the copies that prediction keeps."""
+        parts = self.machines.vectors, self.machines.slopes, self.machines.dual_coef, self.transform.shift
+        return 4096 + 16 * sum(part.size for part in parts if part is not None)
+
+
+def choose_classes(decisions: Floats) -> NDArray[np.intp]:
+    return (decisions > 0).astype(np.intp) if decisions.ndim == 1 else decisions.argmax(axis=1)
+
+
+def warm_up() -> None:
+    """Compiles the prediction code, or loads it from the disk cache."""
+    count_votes(np.zeros((3, 1)), 3)
+    weights = sparse.csr_array(np.ones((1, 8)))
+    for vectors in np.eye(8), np.arange(64.0).reshape(8, 8) / 64:
+        for tolerance in 1.0, 0.0:
+            machines = Machines(Kernel("rbf"), np.zeros(1), np.arange(8), weights, tolerance, vectors)
+            for rows in vectors, vectors[:1], vectors.astype(np.float32), sparse.csr_array(vectors):
+                machines(rows)

@@ -1,0 +1,118 @@
+"""Runs rounds of SMO in one precision until they converge or stall, on fewer variables as they settle."""
+
+import os
+
+import numpy as np
+
+from svm_engine.control import Control
+from svm_engine.kernels.gram import Operator, TiledOperator
+from svm_engine.solvers import rounds
+from svm_engine.solvers.interior import step_inside
+from svm_engine.solvers.pairwise import subproblem
+from svm_engine.solvers.problem import Indices, StopReason
+from svm_engine.solvers.variables import Variables, part_of, select, slopes_of, within_reach
+
+T = dict(S=256, L=1024, SH=0.75, ST=0.1, B=3e7, G=30, Q=1.0) | eval(os.environ.get("T", "{}"))
+LARGEST_WORKING_SET = 2048
+_WORK_PER_CALL = T["B"]  # multiply-adds between two looks at the clock, and the least worth sharing out
+
+
+class Descent:
+    def __init__(self, operator: Operator, control: Control, first: float, goal: float) -> None:
+        """`first` and `goal` are the violations between which progress is reported."""
+        self._operator, self._control = operator, control
+        self._first, self._goal = first, goal
+        self._least_size = 0
+
+    def run(self, v: Variables, tol: float) -> StopReason:
+        chosen, watch = np.empty(0, np.intp), _StallWatch(v)
+        while (slopes := slopes_of(v)).violation >= tol:
+            if self._control.out_of_time():
+                return "time_limit"
+            self._control.report_convergence(self._first, slopes.violation, self._goal)
+            size = self._working_set_size(v)
+            if watch.is_slow(slopes.violation, size):
+                if size < min(LARGEST_WORKING_SET, len(v.beta)):
+                    self._least_size = 2 * size
+                elif watch.is_stuck(slopes.violation):
+                    return "stalled"
+            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < T["SH"] * len(v.beta):
+                reason = self._run_part(v, active, max(tol, T["ST"] * slopes.violation))
+                if reason != "converged":
+                    return reason
+                watch.rounds += 1
+                continue
+            count = max(
+                1, min(16, int(_WORK_PER_CALL / (size * len(v.beta) * self._operator.work_per_entry / 8)))
+            )
+            chosen, solved = self._rounds(v, chosen, tol, size, count)
+            watch.rounds += count
+            if not solved and self._operator.is_single:
+                return "stalled"
+            if not solved:
+                self._least_size = LARGEST_WORKING_SET // 2
+                chosen = self._interior_round(v, chosen, tol)
+        return "converged"
+
+    def _working_set_size(self, v: Variables) -> int:
+        size = T["L"] if len(v.beta) > 8000 else T["S"]
+        return min(max(size, self._least_size), LARGEST_WORKING_SET)
+
+    def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
+        """Shrinking: solves the variables that can still move, then brings the others up to date once."""
+        part = part_of(v, inside)
+        reason = self.run(part, tol)
+        fall = v.beta[inside] - part.beta
+        moved, is_outside = np.flatnonzero(fall), np.ones(len(v.beta), bool)
+        is_outside[inside] = False
+        outside = np.flatnonzero(is_outside)
+        gradient = v.gradient[outside]
+        self._operator.product(
+            v.rows[outside], part.rows[moved], fall[moved], gradient, self._control.threads()
+        )
+        v.gradient[outside], v.gradient[inside], v.beta[inside] = gradient, part.gradient, part.beta
+        return reason
+
+    def _rounds(
+        self, v: Variables, chosen: Indices, tol: float, size: int, count: int
+    ) -> tuple[Indices, bool]:
+        operator, threads = self._operator, self._control.threads() if count <= 4 else 1
+        if threads == 1 and operator.is_single and isinstance(operator, TiledOperator):
+            return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
+        return rounds.run_rounds(operator, v, chosen, tol, size, count, threads)
+
+    def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
+        slopes = slopes_of(v)
+        chosen = select(v, slopes, chosen, self._working_set_size(v))
+        sub, block = subproblem(v, slopes, chosen), self._operator.block(v.rows[chosen])
+        rounds.add_ridge(block, v, chosen)
+        step_inside(block, sub, tol, self._control)
+        self._operator.product(v.rows, *rounds.accept(v, chosen, sub), v.gradient, self._control.threads())
+        return chosen
+
+
+class _StallWatch:
+    def __init__(self, v: Variables) -> None:
+        self.rounds = 0
+        """Since the violation last halved, or was found slow."""
+        self._v, self._mark = v, np.inf
+        self._earlier: Variables | None = None
+
+    def is_slow(self, violation: float, size: int) -> bool:
+        """Whether every variable has had many turns, and the violation has still not halved."""
+        if violation < self._mark / 2:
+            self._mark, self.rounds, self._earlier = violation, 0, None
+        count = len(self._v.beta)
+        slow = self.rounds > (2 if count <= size else T["G"] + 4 * count // size)
+        self.rounds *= not slow
+        return slow
+
+    def is_stuck(self, violation: float) -> bool:
+        """Whether the objective has hardly risen since the last time that the descent was slow."""
+        v, earlier = self._v, self._earlier
+        self._earlier = v._replace(beta=v.beta.copy(), gradient=v.gradient.copy())
+        if earlier is None:
+            return False
+        rise = (v.beta - earlier.beta) @ (v.gradient + earlier.gradient) / 2
+        rise -= v.epsilon * (np.abs(v.beta) - np.abs(earlier.beta)).sum()
+        return not rise > 1e-4 * violation * np.abs(v.beta).sum()

@@ -1,0 +1,139 @@
+"""SMO proper: steps on two variables at a time, inside one working set whose kernel block is at hand."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.kernels.jit import compiled, leaf
+from svm_engine.kernels.simd import fma, if_greater, lanes, largest, load, splat, store
+from svm_engine.kernels.tile import aligned
+from svm_engine.solvers.problem import Floats, Indices
+from svm_engine.solvers.variables import Slopes, Variables
+
+
+class Subproblem(NamedTuple):
+    """Maximise  gradient·Δ − ½ ΔᵀKΔ  with beta + Δ between lower and upper, and each group's ΣΔ = 0."""
+
+    beta: Floats
+    gradient: Floats
+    lower: Floats
+    upper: Floats
+    groups: Indices
+
+
+class _Lanes(NamedTuple):
+    """The subproblem in the block's precision, padded to whole vectors."""
+
+    gradient: NDArray[Any]
+    diagonal: NDArray[Any]
+    position: NDArray[Any]
+    no_up: NDArray[Any]
+    """For each group, ∞ where a variable cannot rise or is not one of it; else 0."""
+    no_down: NDArray[Any]
+
+
+@compiled
+def subproblem(v: Variables, slopes: Slopes, chosen: Indices) -> Subproblem:
+    """ε|β| has a kink at zero, so each variable keeps to one side of it, where the objective is smooth."""
+    count = len(chosen)
+    sub = Subproblem(
+        np.empty(count), np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.intp)
+    )
+    for t, i in enumerate(chosen):
+        group = int(0 < v.split <= i)
+        middle = (slopes.top[group] + slopes.bottom[group]) / 2
+        # Measured from the middle, the slopes that matter are small, and float32 holds them closely.
+        beta, gradient = v.beta[i], v.gradient[i] - (middle if np.isfinite(middle) else 0.0)
+        lower, upper = v.lower[i], v.upper[i]
+        if v.epsilon and (beta > 0 or (beta == 0 and gradient > 0)):
+            lower, gradient = 0.0, gradient - v.epsilon
+        elif v.epsilon:
+            upper, gradient = 0.0, gradient + v.epsilon
+        sub.beta[t], sub.gradient[t], sub.lower[t], sub.upper[t], sub.groups[t] = (
+            beta,
+            gradient,
+            lower,
+            upper,
+            group,
+        )
+    return sub
+
+
+@compiled
+def step_pairs(block: NDArray[Any], sub: Subproblem, stop: float, budget: int) -> bool:
+    """Moves `sub.beta` until the violation is under `stop`. Tells whether `budget` steps were enough."""
+    width, group_count = block.shape[1], sub.groups.max() + 1
+    space = aligned((3 + 2 * group_count) * width, block).reshape(-1, width)
+    space[:3], space[3:] = 0, np.inf
+    state = _Lanes(space[0], space[1], space[2], space[3 : 3 + group_count], space[3 + group_count :])
+    for t in range(len(sub.beta)):
+        state.gradient[t], state.diagonal[t], state.position[t] = sub.gradient[t], block[t, t], t
+        _mark_bounds(state, sub, t)
+    return _iterate(block, sub, state, stop, budget)
+
+
+@leaf
+def _iterate(block: NDArray[Any], sub: Subproblem, state: _Lanes, stop: float, budget: int) -> bool:
+    i, j, step = 0, 0, 0.0
+    for _ in range(budget):
+        i, violation = _update_and_scan(block, state, 0, i, j, step)
+        if len(state.no_up) == 2:
+            other, other_violation = _update_and_scan(block, state, 1, 0, 0, 0.0)
+            i, violation = (other, other_violation) if other_violation > violation else (i, violation)
+        if not violation >= stop:
+            return True
+        flat = 1e-100 + np.finfo(block.dtype).eps * abs(state.diagonal[i])
+        j = _best_partner(block, state, sub.groups[i], i, flat)
+        curvature = max(np.float64(state.diagonal[i]) + state.diagonal[j] - 2.0 * block[i, j], flat)
+        room_up, room_down = sub.upper[i] - sub.beta[i], sub.beta[j] - sub.lower[j]
+        step = min((state.gradient[i] - state.gradient[j]) / curvature, room_up, room_down)
+        # A variable that rounding leaves a hair from its bound would count as free, and set the intercept.
+        sub.beta[i] = sub.upper[i] if step * (1 + 1e-12) >= room_up else sub.beta[i] + step
+        sub.beta[j] = sub.lower[j] if step * (1 + 1e-12) >= room_down else sub.beta[j] - step
+        _mark_bounds(state, sub, i)
+        _mark_bounds(state, sub, j)
+    return False
+
+
+@leaf
+def _mark_bounds(state: _Lanes, sub: Subproblem, t: int) -> None:
+    state.no_up[sub.groups[t], t] = np.inf if sub.beta[t] >= sub.upper[t] else 0.0
+    state.no_down[sub.groups[t], t] = np.inf if sub.beta[t] <= sub.lower[t] else 0.0
+
+
+@leaf
+def _update_and_scan(
+    block: NDArray[Any], state: _Lanes, group: int, i: int, j: int, step: float
+) -> tuple[int, float]:
+    """Applies the last step to the gradient; finds a group's steepest riser, and its violation."""
+    width, zero = block.shape[1], splat(block, 0)
+    best, where, least = splat(block, -np.inf), zero, splat(block, np.inf)
+    for t in range(0, width, lanes(block)):
+        change = load(block, j * width + t) - load(block, i * width + t)
+        gradient = fma(change, splat(block, step), load(state.gradient, t))
+        store(state.gradient, t, gradient)
+        up = gradient - load(state.no_up, group * width + t)
+        down = gradient + load(state.no_down, group * width + t)
+        where, best = if_greater(up, best, load(state.position, t), where), if_greater(up, best, up, best)
+        least = if_greater(least, down, down, least)
+    top = largest(best)
+    return int(largest(if_greater(splat(block, top), best, zero, where))), top + largest(zero - least)
+
+
+@leaf
+def _best_partner(block: NDArray[Any], state: _Lanes, group: int, i: int, flat: float) -> int:
+    """The variable whose fall gains most with the rise of `i` (Fan, Chen and Lin's second-order rule)."""
+    width, zero = block.shape[1], splat(block, 0)
+    top, own, floor = splat(block, state.gradient[i]), splat(block, state.diagonal[i]), splat(block, flat)
+    best, where = splat(block, -np.inf), zero
+    for t in range(0, width, lanes(block)):
+        slope = top - load(state.gradient, t) - load(state.no_down, group * width + t)
+        curvature = fma(load(block, i * width + t), splat(block, -2), own + load(state.diagonal, t))
+        gain = slope * slope / if_greater(curvature, floor, curvature, floor)
+        gain = if_greater(slope, zero, gain, splat(block, -np.inf))
+        where, best = (
+            if_greater(gain, best, load(state.position, t), where),
+            if_greater(gain, best, gain, best),
+        )
+    return int(largest(if_greater(splat(block, largest(best)), best, zero, where)))

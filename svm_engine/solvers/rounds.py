@@ -1,0 +1,82 @@
+"""A round of SMO: choose a working set, optimise it, and bring every gradient up to date.
+
+The same source runs in two ways. Interpreted, it drives any operator, on any number of threads. Compiled,
+it drives the CPU's points directly, so that many small problems side by side never wait for the GIL.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+from numpy.typing import NDArray
+
+from svm_engine.kernels import sweeps
+from svm_engine.kernels.gram import Operator
+from svm_engine.kernels.jit import compiled
+from svm_engine.kernels.points import Points
+from svm_engine.solvers.pairwise import Subproblem, step_pairs, subproblem
+from svm_engine.solvers.problem import Floats, Indices
+from svm_engine.solvers.variables import Variables, select, slopes_of
+
+STEPS_PER_VARIABLE = 200
+"""A working set that needs more is too ill-conditioned for pairwise steps."""
+
+
+def run_rounds(
+    operator: Operator, v: Variables, chosen: Indices, tol: float, size: int, count: int, threads: int
+) -> tuple[Indices, bool]:
+    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it."""
+    for _ in range(count):
+        slopes = slopes_of(v)
+        if slopes.violation < tol:
+            break
+        chosen = select(v, slopes, chosen, size)
+        sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen])
+        add_ridge(block, v, chosen)
+        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, 0.2 * slopes.violation)
+        solved = step_pairs(block, sub, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
+        centres, weights = accept(v, chosen, sub)
+        operator.product(v.rows, centres, weights, v.gradient, threads)
+        if not solved:
+            return chosen, False
+    return chosen, True
+
+
+run_rounds_compiled = compiled(run_rounds)
+
+
+@compiled
+def add_ridge(block: NDArray[Any], v: Variables, chosen: Indices) -> None:
+    for t, i in enumerate(chosen):
+        block[t, t] += v.ridge[i]
+
+
+@compiled
+def accept(v: Variables, chosen: Indices, sub: Subproblem) -> tuple[Indices, Floats]:
+    """Takes over the working set's new β. Gives the product that is still to be added to the gradient."""
+    centres, weights, count = np.empty(len(chosen), np.intp), np.empty(len(chosen)), 0
+    for t, i in enumerate(chosen):
+        fall = v.beta[i] - sub.beta[t]
+        if fall:
+            centres[count], weights[count] = v.rows[i], fall
+            count += 1
+            v.beta[i] = sub.beta[t]
+            v.gradient[i] += v.ridge[i] * fall
+    return centres[:count], weights[:count]
+
+
+@overload_method(types.NamedTuple, "block")  # type: ignore[untyped-decorator]
+def _block(points: Any, rows: Any) -> Any:
+    def block(points: Any, rows: Any) -> Any:
+        return sweeps.block(points, rows, points, rows)
+
+    return block if points.instance_class is Points else None
+
+
+@overload_method(types.NamedTuple, "product")  # type: ignore[untyped-decorator]
+def _product(points: Any, rows: Any, centres: Any, weights: Any, out: Any, threads: Any) -> Any:
+    def product(points: Any, rows: Any, centres: Any, weights: Any, out: Any, threads: Any) -> Any:
+        sweeps.add_product(points, rows, centres, weights, out)
+
+    return product if points.instance_class is Points else None

@@ -1,0 +1,111 @@
+"""Two-level SMO: in float32 as far as that is provably enough, and in float64 for the rest.
+
+Each gradient carries a bound on its rounding error. When the descent ends, those that could be hiding a
+violation are computed afresh in float64, and the descent goes on from there. Its next steps are small, so
+their rounding is too. If it is not, float64 takes over.
+"""
+
+import numpy as np
+
+from svm_engine.control import Control
+from svm_engine.kernels.gram import Gram, Operator
+from svm_engine.kernels.jit import compiled
+from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
+from svm_engine.solvers.descent import Descent
+from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
+from svm_engine.solvers.variables import Variables, group_span, slopes_of, within_reach
+
+_SINGLE_RANGE = (1e-10, 1e10)  # of slopes, whose squares over a curvature must fit float32
+
+
+def solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
+    """Stops when no pair of variables violates the KKT conditions by `tol`."""
+    run = _Run(gram, problem, tol, control)
+    reason = run.in_single() or run.in_double()
+    v = run.variables
+    fitted, offsets = problem.targets - v.gradient - v.ridge * v.beta, _offsets(v)
+    squared_norm = float(v.beta @ fitted)
+    decisions, paid = fitted.copy(), 0.0
+    for group, offset in zip(problem.groups, offsets, strict=True):
+        decisions[group] += offset
+        paid += offset * problem.start[group].sum()
+    if paid:
+        primal = primal_objective(problem, decisions, squared_norm) + paid
+    else:
+        primal = rescaled_primal(problem, decisions, squared_norm)[1]
+    return Solution(v.beta, offsets, fitted, primal, dual_objective(problem, v.beta, squared_norm), reason)
+
+
+class _Run:
+    def __init__(self, gram: Gram, problem: Problem, tol: float, control: Control) -> None:
+        self._gram, self._problem, self._tol, self._control = gram, problem, tol, control
+        beta, gradient = problem.start.copy(), problem.targets.copy()
+        bounds = problem.lower, problem.upper
+        self.variables = Variables(
+            problem.rows, beta, gradient, *bounds, problem.ridge, problem.epsilon, problem.split
+        )
+        if beta.any():
+            self._recompute(gram.fast, np.arange(len(beta)))
+        self._first = slopes_of(self.variables).violation
+
+    def in_single(self) -> StopReason | None:
+        """None if float32 is not enough."""
+        v, tol, fast = self.variables, self._tol, self._gram.fast
+        if not fast.is_single or tol < _SINGLE_RANGE[0] or self._first > _SINGLE_RANGE[1]:
+            return None
+        descent = Descent(fast, self._control, self._first, tol)
+        errors, last_drift = np.full(len(v.beta), self._noise(fast, v.beta)), np.inf
+        while True:
+            before = v.beta.copy()
+            reason = descent.run(v, tol)
+            drift = self._noise(fast, v.beta - before)
+            if not drift < self._first + tol:  # rounding has swamped the problem itself
+                v.beta[:] = self._problem.start
+                return None
+            if reason == "stalled" or drift > max(tol / 4, last_drift / 2):
+                return None
+            errors += drift
+            if errors.max() < tol / 4:
+                return reason
+            doubtful = within_reach(v, slopes_of(v), 4 * errors.max())
+            doubtful = doubtful[errors[doubtful] >= tol / 4]
+            if not len(doubtful):
+                return reason
+            self._recompute(self._gram.exact, doubtful)
+            errors[doubtful], last_drift = 0.0, max(drift, tol / 4)
+
+    def in_double(self) -> StopReason:
+        v, exact = self.variables, self._gram.exact
+        if self._gram.fast.is_single:
+            self._recompute(exact, np.arange(len(v.beta)))
+        reason = Descent(exact, self._control, self._first, self._tol).run(v, self._tol)
+        return "stalled" if reason == "converged" and not self._noise(exact, v.beta) < self._tol else reason
+
+    def _noise(self, operator: Operator, weights: Floats) -> float:
+        return operator.noise(self.variables.rows, weights)
+
+    def _recompute(self, operator: Operator, index: Indices) -> None:
+        v = self.variables
+        support, gradient = (
+            np.flatnonzero(v.beta),
+            self._problem.targets[index] - v.ridge[index] * v.beta[index],
+        )
+        operator.product(v.rows[index], v.rows[support], -v.beta[support], gradient, self._control.threads())
+        v.gradient[index] = gradient
+
+
+@compiled
+def _offsets(v: Variables) -> Floats:
+    """As in LIBSVM: the mean slope of a group's free variables, or the middle of what its others allow."""
+    slopes = slopes_of(v)
+    offsets = np.empty(len(slopes.top))
+    for group in range(len(offsets)):
+        total, free = 0.0, 0
+        for i in range(*group_span(v, group)):
+            if v.lower[i] < v.beta[i] < v.upper[i] and v.beta[i] != 0:
+                total += slopes.up[i]
+                free += 1
+        top, bottom = slopes.top[group], slopes.bottom[group]
+        middle = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
+        offsets[group] = total / free if free else middle
+    return offsets

@@ -1,0 +1,134 @@
+"""SMO's state, and how it finds the variables that are furthest from optimal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_engine.kernels.jit import compiled, leaf
+from svm_engine.kernels.simd import if_greater, item, lanes, largest, load, splat
+from svm_engine.solvers.problem import Floats, Indices
+
+
+class Variables(NamedTuple):
+    """A `Problem`, or a part of one, under way. `beta` and `gradient` change in place."""
+
+    rows: Indices
+    beta: Floats
+    gradient: Floats
+    """y − (K + ridge) β."""
+    lower: Floats
+    upper: Floats
+    ridge: Floats
+    epsilon: float
+    split: int
+
+
+class Slopes(NamedTuple):
+    """At the optimum no variable gains more by rising than another of its group loses by falling."""
+
+    up: Floats
+    """The objective's slope just above each β; −∞ at its upper bound."""
+    down: Floats
+    """Just below; +∞ at its lower bound."""
+    top: Floats
+    """Each group's highest `up`."""
+    bottom: Floats
+    """Each group's lowest `down`."""
+    violation: float
+    """The largest top − bottom: LIBSVM's measure of the KKT conditions."""
+
+
+def part_of(v: Variables, index: Indices) -> Variables:
+    """A copy of the variables at these ascending positions."""
+    split = int(np.searchsorted(index, v.split))
+    rows, *numbers = (array.take(index) for array in v[:6])
+    return Variables(rows, *numbers, v.epsilon, split if split < len(index) else 0)
+
+
+@leaf
+def group_span(v: Variables, group: int) -> tuple[int, int]:
+    return (v.split, len(v.beta)) if group or not v.split else (0, v.split)
+
+
+@compiled
+def slopes_of(v: Variables) -> Slopes:
+    up, down = np.empty(len(v.beta)), np.empty(len(v.beta))
+    _fill_slopes(v, up, down)
+    top, bottom, violation = np.empty(1 + (v.split > 0)), np.empty(1 + (v.split > 0)), 0.0
+    for group in range(len(top)):
+        start, end = group_span(v, group)
+        top[group], bottom[group] = _highest(up[start:end], 1.0), -_highest(down[start:end], -1.0)
+        violation = max(violation, top[group] - bottom[group])
+    return Slopes(up, down, top, bottom, violation)
+
+
+@leaf
+def _fill_slopes(v: Variables, up: Floats, down: Floats) -> None:
+    for i in range(len(up)):
+        beta, gradient, lower, upper = v.beta[i], v.gradient[i], v.lower[i], v.upper[i]
+        up[i] = gradient - (v.epsilon if beta >= 0 else -v.epsilon) if beta < upper else -np.inf
+        down[i] = gradient - (v.epsilon if beta > 0 else -v.epsilon) if beta > lower else np.inf
+
+
+@leaf
+def _highest(values: Floats, sign: float) -> float:
+    best, whole = splat(values, -np.inf), len(values) - len(values) % lanes(values)
+    for at in range(0, whole, lanes(values)):
+        x = load(values, at) * splat(values, sign)
+        best = if_greater(x, best, x, best)
+    highest: float = largest(best)
+    for at in range(whole, len(values)):
+        highest = max(highest, sign * values[at])
+    return highest
+
+
+@compiled
+def within_reach(v: Variables, slopes: Slopes, slack: float) -> Indices:
+    """The variables that violate the KKT conditions, or would if their slopes were off by `slack`."""
+    found, count = np.empty(len(v.beta) + 1, np.intp), np.uintp(0)
+    for group in range(len(slopes.top)):
+        top, bottom = slopes.top[group] + slack, slopes.bottom[group] - slack
+        for i in range(*group_span(v, group)):
+            found[count] = i
+            count += np.uintp((item(slopes.up, i) >= bottom) | (item(slopes.down, i) <= top))
+    return found[:count]
+
+
+@compiled
+def select(v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
+    """A working set: the last one's free variables, and strong violators. It uses `slopes` up."""
+    if len(v.beta) <= size:
+        return np.arange(len(v.beta))
+    chosen, count = np.empty(size, np.intp), size
+    for i in previous[::-1]:  # newest first
+        if slopes.up[i] == slopes.down[i] and count > size // 2:
+            count -= 1
+            chosen[count] = i
+            slopes.up[i], slopes.down[i] = -np.inf, np.inf
+    kept = size - count
+    chosen[:kept] = chosen[count:].copy()
+    count, share = kept, (size - kept) // (2 * len(slopes.top))
+    for group in range(len(slopes.top)):
+        start, end = group_span(v, group)
+        for values, sign in (slopes.up, 1.0), (slopes.down, -1.0):
+            for i in _bucket_winners(values[start:end], sign, (share - 1) | 1):
+                if i >= 0:
+                    chosen[count] = start + i
+                    count += 1
+                    slopes.up[start + i], slopes.down[start + i] = -np.inf, np.inf
+    return chosen[:count]
+
+
+@compiled
+def _bucket_winners(values: Floats, sign: float, buckets: int) -> Indices:
+    """Deals the values out like cards and gives each hand's highest, or −1.
+
+    That takes one vectorised pass, always finds the highest of all, and is more varied than the top few.
+    """
+    best, winners = np.full(buckets, -np.inf), np.full(buckets, -1)
+    for start in range(0, len(values), buckets):
+        hand = values[start : start + buckets]
+        for t in range(len(hand)):
+            value, record, holder = sign * hand[t], best[t], winners[t]
+            best[t], winners[t] = (value, start + t) if value > record else (record, holder)
+    return winners

@@ -1,0 +1,1 @@
+"""From options and a dataset, through problems for the solvers, to a model."""

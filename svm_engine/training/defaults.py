@@ -1,0 +1,84 @@
+"""Which options apply to which model, and their defaults. One that cannot apply is refused, not ignored."""
+
+import math
+from typing import Any
+
+from svm_engine.errors import InvalidInputError
+from svm_engine.kernels.function import Kernel
+from svm_engine.model.report import Task
+from svm_engine.training.options import Options
+
+_LOSSES = {
+    "classify": ("hinge", "squared_hinge"),
+    "regress": ("epsilon_insensitive", "squared_epsilon_insensitive"),
+    "one_class": (),
+}
+TOLERANCES = {"smo": 1e-3, "gd": 1e-2, "newton": 1e-4, "coordinate": 1e-4}
+EPSILON = 0.1
+
+
+def resolve(options: Options, task: Task) -> Options:
+    """Fills in all but what depends on the scaled data: gamma, epsilon, a linear model's solver, and tol."""
+    kernel = options.kernel or "rbf"
+    is_nu = task == "one_class" or options.nu is not None
+    is_linear = kernel == "linear"
+    # For each option: its default, whether it applies, and to what.
+    rules: dict[str, tuple[Any, bool, str]] = {
+        "C": (
+            1.0,
+            task == "regress" or not is_nu,
+            "models without nu, which takes its place, and to regression",
+        ),
+        "gamma": ("scale", kernel in ("rbf", "poly", "sigmoid"), "the rbf, poly and sigmoid kernels"),
+        "degree": (3, kernel == "poly", 'kernel="poly"'),
+        "coef0": (0.0, kernel in ("poly", "sigmoid"), "the poly and sigmoid kernels"),
+        "epsilon": (None, task == "regress" and not is_nu, "regression without nu, which takes its place"),
+        "nu": (0.5, is_nu, ""),
+        "loss": (next(iter(_LOSSES[task]), None), not is_nu, "models without nu"),
+        "multiclass": ("ovr" if is_linear and not is_nu else "ovo", task == "classify", "classification"),
+        "class_weight": (None, task == "classify", "classification"),
+        "polynomial_features": (None, kernel != "precomputed", "features, not to a precomputed kernel"),
+        "learning_rate": (None, options.solver == "gd", 'solver="gd"'),
+        "max_iter": (None, options.solver == "gd", 'solver="gd"'),
+        "scale": ("none" if kernel == "precomputed" else "auto", True, ""),
+        "seed": (0, True, ""),
+    }
+    filled = {"task": task, "kernel": kernel}
+    for name, (default, applies, to_what) in rules.items():
+        if getattr(options, name) is None:
+            filled[name] = default if applies else None
+        elif not applies:
+            raise InvalidInputError(f"options.{name} applies only to {to_what}. Leave it out.")
+    params = options.but(**filled)
+    _check_together(params, task)
+    return params.but(solver=_solver(params))
+
+
+def kernel_of(params: Options) -> Kernel:
+    gamma = params.gamma if isinstance(params.gamma, float) else 1.0
+    return Kernel(params.kernel or "rbf", gamma, params.degree or 1, params.coef0 or 0.0)
+
+
+def _check_together(params: Options, task: Task) -> None:
+    if params.loss and params.loss not in _LOSSES[task]:
+        raise InvalidInputError(f'options.loss must be {" or ".join(_LOSSES[task])} for task="{task}".')
+    if math.inf == params.C and task != "classify":
+        raise InvalidInputError("options.C: the hard margin is for classification. Give a finite C.")
+    if params.kernel == "precomputed" and params.scale != "none":
+        raise InvalidInputError("options.scale: a precomputed kernel cannot be scaled. Leave it out.")
+    is_bounded = math.inf != params.C and not params.has_squared_loss and params.solver != "gd"
+    if kernel_of(params).is_indefinite and not is_bounded:
+        raise InvalidInputError(
+            "options.kernel: the sigmoid kernel, and poly with a negative coef0, are indefinite. With a squared "
+            'loss, the hard margin or solver="gd" they leave no optimum. Use the defaults for those.'
+        )
+
+
+def _solver(params: Options) -> str:
+    solver = params.solver or "auto"
+    if solver in ("newton", "coordinate") and params.kernel != "linear":
+        raise InvalidInputError(f'options.solver: "{solver}" is for kernel="linear". Use "smo" or "gd".')
+    needs_smo = params.nu is not None or math.inf == params.C
+    if needs_smo and solver not in ("auto", "smo"):
+        raise InvalidInputError('options.solver: nu, one-class models and the hard margin need "smo".')
+    return "smo" if solver == "auto" and (needs_smo or params.kernel != "linear") else solver

@@ -1,0 +1,173 @@
+"""Fits all the machines of one model to rows that are already scaled."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svm_engine.control import Control
+from svm_engine.errors import InvalidInputError
+from svm_engine.kernels.gram import CpuGram, Gram
+from svm_engine.kernels.points import Embedding
+from svm_engine.kernels.precomputed import PrecomputedGram
+from svm_engine.kernels.rows import shifted
+from svm_engine.model.machines import Machines
+from svm_engine.solvers import coordinate, linear, newton, smo
+from svm_engine.solvers.problem import Indices, Problem, Solution
+from svm_engine.training import defaults, formulations, margins
+from svm_engine.training.examples import Examples
+from svm_engine.training.options import Options
+from svm_engine.training.scaling import Scaled
+lazy from svm_engine.solvers import gradient
+
+
+@dataclass(frozen=True)
+class Fit:
+    machines: Machines
+    problems: list[Problem]
+    solutions: list[Solution]
+
+
+class Fitter:
+    def __init__(self, scaled: Scaled, examples: Examples, params: Options, threads: int) -> None:
+        self.matrix, self.examples = scaled.matrix, examples
+        self._costs = examples.costs
+        # The solvers see a regression target as (y − level) / unit.
+        self._level, spread = _level_and_spread(examples)
+        self._unit = spread if params.scale == "auto" else 1.0
+        self.params = _settle(params, scaled, self._unit)
+        self._tol = (self.params.tol or 0.0) * (
+            min(1.0, spread / self._unit) if self.params.solver == "smo" else 1
+        )
+        self._kernel = defaults.kernel_of(self.params)
+        self._centre = np.zeros(self.matrix.shape[1])
+        if self.params.solver == "smo" or self._kernel.name != "linear":
+            self._gram: Gram = self._gram_of(threads)
+        elif isinstance(self.matrix, np.ndarray):
+            self.matrix = self.matrix.astype(np.float64, copy=False)
+
+    def fit(self, control: Control) -> Fit:
+        def fit_one(formulate: Callable[[], Problem], share: Control) -> tuple[Problem, Solution]:
+            problem = formulate()
+            return problem, self._solve(problem, share)
+
+        problems, solutions = map(list, zip(*control.map(fit_one, self._formulations()), strict=True))
+        return Fit(self._machines(problems, solutions), problems, solutions)
+
+    def _gram_of(self, threads: int) -> Gram:
+        matrix, name = self.matrix, self._kernel.name
+        if name == "precomputed":
+            whole = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+            return PrecomputedGram(whole if len(whole) == whole.shape[1] else whole[:, self.examples.origin])
+        centred = name == "rbf" or (name == "linear" and self.examples.task != "one_class")
+        embedding = Embedding(self._kernel, matrix, centred=centred)
+        self._centre = embedding.centre
+        return CpuGram(embedding, matrix, threads)
+
+    def _formulations(self) -> list[Callable[[], Problem]]:
+        """One for each machine. They are built as they are needed, on the thread that solves them."""
+        params, count = self.params, len(self.examples.classes)
+        rows, costs, C = np.arange(len(self._costs)), self._costs, params.C or 1.0
+        if self.examples.task == "one_class":
+            return [partial(formulations.one_class, rows, costs, params.nu or 0.0)]
+        if self.examples.task == "regress":
+            data = rows, (self.examples.targets - self._level) / self._unit, costs, C
+            if params.nu:
+                return [partial(formulations.nu_regression, *data, params.nu)]
+            epsilon = (params.epsilon or 0.0) / self._unit
+            return [partial(formulations.regression, *data, epsilon, squared=params.has_squared_loss)]
+        if count == 2 or params.multiclass == "ovr":
+            return [partial(self._classifier, [rows], positive) for positive in range(count == 2, count)]
+        members = [np.flatnonzero(self.examples.targets == code) for code in range(count)]
+        pairs = itertools.combinations(range(count), 2)
+        return [
+            partial(self._classifier, [members[first], members[second]], second) for first, second in pairs
+        ]
+
+    def _classifier(self, parts: list[Indices], positive: int) -> Problem:
+        rows, params = np.concatenate(parts), self.params
+        signs, costs = np.where(self.examples.targets[rows] == positive, 1.0, -1.0), self._costs[rows]
+        if params.nu:
+            return formulations.nearest_hulls(rows, signs, costs, params.nu * costs.sum() / 2)
+        if math.inf == params.C:
+            return formulations.nearest_hulls(rows, signs, costs * math.inf, 1.0)
+        return formulations.classification(
+            rows, signs, costs, params.C or 1.0, squared=params.has_squared_loss
+        )
+
+    def _solve(self, problem: Problem, control: Control) -> Solution:
+        params, tol, matrix = self.params, self._tol, self.matrix
+        match params.solver:
+            case "newton":
+                return newton.solve(matrix, problem, tol, control)
+            case "coordinate":
+                return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0)
+            case "gd":
+                steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
+                if params.kernel == "linear":
+                    return gradient.solve(matrix, problem, tol, control, **steps)
+                solution = gradient.solve_kernel(self._gram, problem, tol, control, **steps)
+                return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
+        solve = margins.solve if problem.split and self.examples.classes else smo.solve
+        solution = solve(self._gram, problem, tol, control)
+        return self._with_slope(problem, solution) if params.kernel == "linear" else solution
+
+    def _with_slope(self, problem: Problem, solution: Solution) -> Solution:
+        used = np.flatnonzero(solution.beta)
+        rows, beta = self.matrix[problem.rows[used]], solution.beta[used]
+        slope = beta @ shifted(rows, self._centre)
+        away = slope @ self._centre
+        return replace(solution, slope=slope, offsets=solution.offsets - away, fitted=solution.fitted + away)
+
+    def _machines(self, problems: list[Problem], solutions: list[Solution]) -> Machines:
+        used = [np.flatnonzero(solution.beta) for solution in solutions]
+        rows = np.concatenate([problem.rows[some] for problem, some in zip(problems, used, strict=True)])
+        beta = np.concatenate([solution.beta[some] for solution, some in zip(solutions, used, strict=True)])
+        starts = np.cumsum([0, *map(len, used)])
+        by_row = sparse.csr_array((self._unit * beta, rows, starts), shape=(len(problems), len(self._costs)))
+        by_row.sum_duplicates()  # ν-regression has two variables for each row
+        by_row.eliminate_zeros()
+        support = np.flatnonzero(np.bincount(by_row.indices, minlength=1))
+        if len(problems) > 1:  # class by class, so that a tile of them serves few machines
+            support = support[np.argsort(self.examples.targets[support], kind="stable")]
+        name = self._kernel.name
+        needs_vectors = name != "precomputed" and (name != "linear" or self.params.solver == "smo")
+        return Machines(
+            self._kernel,
+            intercepts=self._level
+            + self._unit * np.array([s.offsets.sum() / len(s.offsets) for s in solutions]),
+            support=self.examples.origin[support].astype(np.int64),
+            dual_coef=by_row[:, support].sorted_indices(),
+            tolerance=self._unit * min(self._tol, defaults.TOLERANCES["smo"]),
+            vectors=self.matrix[support] if needs_vectors else None,
+            slopes=self._unit * np.array([s.slope for s in solutions]) if name == "linear" else None,
+        )
+
+
+def _level_and_spread(examples: Examples) -> tuple[float, float]:
+    if examples.task != "regress":
+        return 0.0, 1.0
+    about_first = examples.targets - examples.targets[0]
+    mean = np.average(about_first, weights=examples.weights)
+    spread = math.sqrt(np.average((about_first - mean) ** 2, weights=examples.weights))
+    if not math.isfinite(spread):
+        raise InvalidInputError("targets: some are so large that their squares overflow. Rescale them.")
+    return float(examples.targets[0] + mean), spread or 1.0
+
+
+def _settle(params: Options, scaled: Scaled, unit: float) -> Options:
+    """Resolves the options that depend on the scaled data."""
+    width, solver = scaled.matrix.shape[1], params.solver or "auto"
+    solver = linear.choose(scaled.matrix, params.has_squared_loss) if solver == "auto" else solver
+    params = params.but(solver=solver, tol=params.tol or defaults.TOLERANCES[solver])
+    if isinstance(params.gamma, str):
+        spread = scaled.variance if params.gamma == "scale" else 1.0
+        params = params.but(gamma=1 / (width * spread) if spread > 1e-300 else 1.0)
+    if params.task == "regress" and params.epsilon is None and params.nu is None:
+        params = params.but(epsilon=defaults.EPSILON * unit)
+    return params

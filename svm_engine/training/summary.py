@@ -1,0 +1,90 @@
+"""What a finished fit has to say about itself."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.data import Matrix, shape_of
+from svm_engine.model.model import Model, choose_classes
+from svm_engine.model.report import Report
+from svm_engine.model.transform import Transform
+from svm_engine.solvers.problem import Solution
+from svm_engine.training.examples import Examples
+from svm_engine.training.fitting import Fit
+from svm_engine.training.options import Options
+
+_WORST_FIRST = "time_limit", "max_iter", "stalled", "converged"
+
+
+def report_of(fit: Fit, transform: Transform, examples: Examples, params: Options) -> Report:
+    machines, solutions = fit.machines, fit.solutions
+    stop_reason = min((solution.stop_reason for solution in solutions), key=_WORST_FIRST.index)
+    intercepts, margins = machines.intercepts, np.empty(0)
+    if machines.slopes is not None:
+        intercepts = transform.unscale(machines.slopes, intercepts)[1]
+        if examples.classes:
+            with np.errstate(divide="ignore"):
+                margins = 2 / np.linalg.norm(machines.slopes, axis=1)
+    has_gap = not machines.kernel.is_indefinite
+    return Report(
+        task=examples.task,
+        classes=examples.classes,
+        params=params.given(),
+        n_rows=len(examples.targets),
+        n_features=shape_of(examples.features)[1],
+        columns=transform.columns,
+        n_support=len(machines.support),
+        converged=stop_reason == "converged",
+        stop_reason=stop_reason,
+        duality_gap=max(solution.gap for solution in solutions) if has_gap else None,
+        objective=sum(solution.primal for solution in solutions) if has_gap else None,
+        intercept=intercepts.tolist(),
+        margin=margins.tolist(),
+        loss_curve=_summed_curve(solutions),
+    )
+
+
+def training_scores(model: Model, fit: Fit, matrix: Matrix, examples: Examples) -> dict[str, float]:
+    """From the values that the solvers left behind, as far as those go."""
+    targets, weights = examples.targets, examples.weights
+    if examples.task == "classify":
+        right = _predicted_classes(model, fit, matrix, examples) == targets
+        return {"train_accuracy": float(np.average(right, weights=weights))}
+    problem, solution = fit.problems[0], fit.solutions[0]
+    values = _values(solution)[: len(targets)]
+    if examples.task == "one_class":
+        return {"train_outlier_share": float(np.average(values <= 0, weights=weights))}
+    wanted = problem.targets[: len(targets)]  # centred, and in the solver's units
+    total = np.average(wanted**2, weights=weights)
+    return (
+        {"train_r2": float(1 - np.average((wanted - values) ** 2, weights=weights) / total)} if total else {}
+    )
+
+
+def _values(solution: Solution) -> NDArray[np.float64]:
+    return solution.fitted + float(solution.offsets.sum()) / len(solution.offsets)
+
+
+def _predicted_classes(model: Model, fit: Fit, matrix: Matrix, examples: Examples) -> NDArray[Any]:
+    count, pairs = len(examples.targets), zip(fit.problems, fit.solutions, strict=True)
+    if len(fit.problems[0].rows) == count:
+        values = np.empty((len(fit.problems), count))
+        for line, (problem, solution) in zip(values, pairs, strict=True):
+            line[problem.rows] = _values(solution)
+        return choose_classes(values[0] if len(values) == 1 else values.T)
+    # One against one: a row that wins all of its own class's pairs is right, whatever the others say.
+    lost = np.unique(np.concatenate([p.rows[(_values(s) > 0) != (p.upper > 0)] for p, s in pairs]))
+    predicted = examples.targets.copy()
+    for at in range(0, len(lost), 512):
+        predicted[lost[at : at + 512]] = choose_classes(model.decide(matrix[lost[at : at + 512]]))
+    return predicted
+
+
+def _summed_curve(solutions: list[Solution]) -> list[float]:
+    """A machine that ended early counts with its last value."""
+    length = max(len(solution.loss_curve) for solution in solutions)
+    if not length:
+        return []
+    curves = [np.pad(s.loss_curve, (0, length - len(s.loss_curve)), mode="edge") for s in solutions]
+    return [float(total) for total in np.sum(curves, axis=0)]
