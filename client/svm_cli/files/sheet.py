@@ -16,7 +16,8 @@ type Reader = Callable[[duckdb.DuckDBPyConnection, str], duckdb.DuckDBPyRelation
 _CODE = "contains(cell, '_') OR ltrim(cell) GLOB '0[0-9]*'"
 _PLAIN_NUMBER = {
     ".": f"CASE WHEN NOT ({_CODE}) THEN TRY_CAST(cell AS DOUBLE) END",
-    ",": f"CASE WHEN NOT ({_CODE} OR contains(cell, '.')) THEN TRY_CAST(replace(cell, ',', '.') AS DOUBLE) END",
+    ",": f"CASE WHEN NOT ({_CODE} OR contains(cell, '.')) "
+    "THEN TRY_CAST(replace(cell, ',', '.') AS DOUBLE) END",
 }
 
 
