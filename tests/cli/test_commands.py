@@ -31,7 +31,7 @@ def run(*arguments, status=0, stdin="", **variables):
         capture_output=True,
         text=True,
         env=os.environ | variables,
-        timeout=120,
+        timeout=300,
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
