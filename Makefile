@@ -26,7 +26,7 @@ dev: .venv/installed-dev ## Also install the development tools
 
 # Compiling here, once, spares every server and worker from doing it at the same time.
 warm: install
-	@echo "Preparing the solvers for this processor (slow only the first time)"
+	@echo "Preparing the solvers for this processor (about a minute, the first time only)"
 	@$(BIN)/python -c "from svm_engine.training.train import warm_up; warm_up()"
 
 demo: warm ## Start a server, train three models and predict with them
