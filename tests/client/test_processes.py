@@ -56,10 +56,8 @@ def python(script, *arguments):
     return [sys.executable, "-c", script, *map(str, arguments)]
 
 
-def server_of(store):
-    [process] = [
-        p for p in psutil.Process().children(recursive=True) if is_alive(p) and str(store) in p.cmdline()
-    ]
+def server_of(store, owner=None):
+    [process] = [p for p in psutil.Process(owner).children() if is_alive(p) and str(store) in p.cmdline()]
     return process
 
 
@@ -87,14 +85,10 @@ def test_a_local_server_that_cannot_start_says_why(tmp_path):
 
 
 def test_a_local_server_ends_when_its_owner_is_killed(tmp_path):
-    script = (
-        "import sys, svm_client; svm = svm_client.Client.local(sys.argv[1][1:]); print(flush=True); input()"
-    )
-    with subprocess.Popen(
-        python(script, f"/{tmp_path}"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as owner:
+    script = "import sys, svm_client; svm = svm_client.Client.local(sys.argv[1]); print(flush=True); input()"
+    with subprocess.Popen(python(script, tmp_path), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
         owner.stdout.readline()
-        process = server_of(tmp_path)
+        process = server_of(tmp_path, owner.pid)
         owner.kill()
     wait_until(lambda: not is_alive(process))
 
