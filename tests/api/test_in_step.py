@@ -6,11 +6,11 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
-from svm_engine.training.options import Options
 
 import svm_client
 from svm_api import codec
 from svm_api import svm_pb2 as pb
+from svm_engine.training.options import Options
 
 ROOT = Path(__file__).parents[2]
 
