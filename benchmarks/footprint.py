@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 from benchmarks import report
 from benchmarks.report import milliseconds, seconds
 from benchmarks.service import Training, start_server, time_training
-from benchmarks.timing import MOST_RUNS, timed
+from benchmarks.timing import MOST_RUNS
 from svm_client import Client
 
 FEATURES = 10
@@ -46,10 +46,8 @@ def curved_classes(rows: int) -> tuple[NDArray[np.float64], NDArray[Any]]:
 
 
 def measure_start() -> Start:
-    X, y = load_iris(return_X_y=True)
     with start_server() as server:
-        first = timed(lambda: server.client.train("iris", X, y))
-        return Start(server.ready_seconds, server.ready_seconds + first.seconds)
+        return Start(server.ready_seconds, server.first_model_seconds)
 
 
 def measure_overhead(client: Client, rows: int) -> Training:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
+from sklearn.datasets import load_iris
 
 from benchmarks.timing import best_run
 from svm_client import Client
@@ -21,6 +22,7 @@ class Server:
     client: Client
     pid: int
     ready_seconds: float
+    first_model_seconds: float
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def time_training(client: Client, name: str, X: NDArray[Any], y: NDArray[Any], *
 
 @contextlib.contextmanager
 def start_server(*flags: str) -> Iterator[Server]:
-    """A server with an empty store and compiled solvers."""
+    """A server that has trained one model, so that no measurement waits for a worker to start."""
     warm_up()
     with tempfile.TemporaryDirectory() as store:
         command = [sys.executable, "-m", "svm_server", "--store", store, *flags]
@@ -57,7 +59,8 @@ def start_server(*flags: str) -> Iterator[Server]:
             address = _announced_address(process)
             ready_seconds = time.perf_counter() - start
             with Client(address) as client:
-                yield Server(client, process.pid, ready_seconds)
+                client.train("iris", *load_iris(return_X_y=True))
+                yield Server(client, process.pid, ready_seconds, time.perf_counter() - start)
 
 
 def _announced_address(process: subprocess.Popen[str]) -> str:
