@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from svm_api.svm_pb2_grpc import SvmServiceStub
 
-PATIENCE = 180  # seconds; the first run on a machine compiles the solvers
+PATIENCE = 400  # seconds; the first run on a machine compiles the solvers
 
 
 class Server:
