@@ -200,9 +200,10 @@ def test_ctrl_c_cancels_the_job(server, endless):
         subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process,
     ):
         while process.poll() is None and not any(
-            job.status.progress for job in client.jobs("cli-interrupted")
+            job.state == "running" for job in client.jobs("cli-interrupted")
         ):
             time.sleep(0.05)
+        time.sleep(1)  # for the command to hear that its job was accepted
         process.send_signal(signal.SIGINT)
         assert "Nothing was published" in process.communicate(timeout=60)[1]
         assert process.returncode == 130
