@@ -13,7 +13,7 @@ from svm_engine.errors import InvalidInputError
 type Column = NDArray[Any]
 """float64 (NaN is missing), int64, bool, or `str` objects (the empty one is missing)."""
 type Table = dict[str, Column]
-type Matrix = NDArray[np.floating] | csr_array[np.floating]
+type Matrix = NDArray[Any] | csr_array[Any]
 type Features = Matrix | Table
 
 

@@ -38,17 +38,14 @@ class Kernel:
         """Whether its matrices can have negative eigenvalues, which leaves the problem without a gap."""
         return self.name == "sigmoid" or (self.name == "poly" and self.coef0 < 0 and self.degree > 1)
 
-    def offsets(self, squared_norms: NDArray[np.float64]) -> NDArray[np.float64]:
-        return -0.5 * squared_norms if self.name == "rbf" else np.full(len(squared_norms), self.coef0 / 2)
-
     def sensitivity(self, squared_norms: NDArray[np.float64]) -> NDArray[np.float64]:
-        """For each point, about how many units of rounding the kernel values that it takes part in are off."""
+        """For each point, about how many units of rounding its kernel values are off."""
         if self.name == "rbf":
             # Only a point's neighbours count, and they are as far from the centre as it is.
             return 1 + squared_norms * (math.log(2) / 2)
         with np.errstate(over="ignore", invalid="ignore"):
             reach = np.sqrt(squared_norms + abs(self.coef0)) ** self.degree
-            sensitivity = self.degree * reach * reach.max(initial=0.0) + (self.name == "sigmoid")
+            sensitivity: NDArray[np.float64] = self.degree * reach * reach.max(initial=0.0) + (self.name == "sigmoid")
         if not sensitivity.max(initial=0.0) < _LARGEST:
             raise overflow_error(self)
         return sensitivity

@@ -60,7 +60,7 @@ class Embedding:
             dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
             values, norms = _dense_parts(read_only(dense), centre, stretch, dtype, threads)
             starts, columns = _NO_STARTS, _NO_COLUMNS
-        offsets = kernel.offsets(norms).clip(-float(np.finfo(values.dtype).max)).astype(dtype)
+        offsets = _offsets(norms, kernel.name == "rbf", kernel.coef0, values)
         steepness = kernel.stretch**2 / 2 if by_differences else 0.0
         curve = _CURVES[kernel.name]
         return Points(values, starts, columns, offsets, rows.shape[1], curve, kernel.degree, steepness), norms
@@ -129,6 +129,14 @@ def _embed_sparse(
         values[at] = data[at] * stretch
     for i in range(len(norms)):
         norms[i] = _squared_norm(values[starts[i] : starts[i + 1]])
+
+
+@compiled
+def _offsets(norms: NDArray[np.float64], is_rbf: bool, coef0: float, like: NDArray[Any]) -> NDArray[Any]:
+    offsets = np.empty(len(norms), like.dtype)
+    for i in range(len(norms)):
+        offsets[i] = -0.5 * norms[i] if is_rbf else 0.5 * coef0
+    return offsets
 
 
 @summing

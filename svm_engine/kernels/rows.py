@@ -15,7 +15,8 @@ def shifted(rows: Any, centre: NDArray[np.float64]) -> Any:
         return rows - centre
     if not centre.any():
         return rows.copy()
-    return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(centre[None])
+    repeated = sparse.csr_array(centre[None])[np.zeros(rows.shape[0], np.intp)]
+    return rows - repeated
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

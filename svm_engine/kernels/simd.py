@@ -170,7 +170,7 @@ def exp2(_: Any, x: Any) -> Any:
 
 @_intrinsic
 def transpose(_: Any, source: Any, starts: Any, first: Any, column: Any, panel: Any) -> Any:
-    """panel[column + k, first + i] = source[starts[first + i] + column + k], for i and k within a register."""
+    """panel[column + k, first + i] = source[starts[first + i] + column + k], i and k within a register."""
     side, height = 8 * REGISTER_BYTES // source.dtype.bitwidth, Vector(source.dtype).lanes
     low = [i // 2 + side * (i % 2) for i in range(side)]
     high = [i + side // 2 for i in low]

@@ -39,11 +39,12 @@ def check_parts(model: Model) -> None:
 
 def _check_array(name: str, array: Any, shape: tuple[int, ...]) -> None:
     _require(array is not None and array.shape == shape and array.dtype.char in "fd", name)
-    if sparse.issparse(array):
+    if isinstance(array, sparse.csr_array):
         _require(array.ndim == 2, name)
         array.check_format(full_check=True)
         _require(array.has_canonical_format, name)
-    _require(np.isfinite(array.data if sparse.issparse(array) else array).all(), name)
+        array = array.data
+    _require(np.isfinite(array).all(), name)
 
 
 def _require(condition: object, part: str) -> None:

@@ -82,7 +82,7 @@ def _checksum(tensors: Tensors) -> bytes:
 
 
 def _flatten(owner: object, names: tuple[str, ...]) -> Tensors:
-    tensors = {}
+    tensors: Tensors = {}
     for name in names:
         if sparse.issparse(array := getattr(owner, name)):
             tensors |= {f"{name}.{part}": getattr(array, part) for part in _SPARSE_PARTS}

@@ -32,7 +32,7 @@ class Machines:
 
     def __call__(self, matrix: Matrix) -> Floats:
         """Machines by rows."""
-        values = self._evaluate(matrix) + self.intercepts[:, None]
+        values: Floats = self._evaluate(matrix) + self.intercepts[:, None]
         if not np.isfinite(values).all():
             raise overflow_error(self.kernel)
         return values

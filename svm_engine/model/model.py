@@ -34,7 +34,7 @@ class Model:
         return self.answer(features)[0]
 
     def decision_function(self, features: Any) -> Floats:
-        """Two classes: one value a row, positive for the second. More: rows by classes, highest for the label."""
+        """Two classes: a value a row, positive for the second. More: a score for each class."""
         return self.answer(features)[1]
 
     def answer(self, features: Any) -> tuple[Column, Floats]:

@@ -50,7 +50,7 @@ class Descent:
             if not solved and self._operator.is_single:
                 return "stalled"
             if not solved:
-                self._least_size = LARGEST_WORKING_SET // 2
+                self._least_size = LARGEST_WORKING_SET // (1 if len(v.beta) <= LARGEST_WORKING_SET else 2)
                 chosen = self._interior_round(v, chosen, tol)
         return "converged"
 

@@ -51,7 +51,8 @@ class _CentralPath:
         self.stiffness = np.abs(kernel).sum(axis=1)[self.owner]
 
     def _slope(self) -> Floats:
-        return self.sub.gradient - self.kernel @ (self.beta - self.sub.beta) - self.offsets @ self.members
+        pull: Floats = self.kernel @ (self.beta - self.sub.beta) + self.offsets @ self.members
+        return self.sub.gradient - pull
 
     def _per_variable(self, per_bound: Floats) -> Floats:
         return np.bincount(self.owner, per_bound, len(self.beta)).astype(np.float64)

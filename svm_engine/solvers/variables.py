@@ -41,8 +41,8 @@ class Slopes(NamedTuple):
 def part_of(v: Variables, index: Indices) -> Variables:
     """A copy of the variables at these ascending positions."""
     split = int(np.searchsorted(index, v.split))
-    rows, *numbers = (array.take(index) for array in v[:6])
-    return Variables(rows, *numbers, v.epsilon, split if split < len(index) else 0)
+    arrays = {name: getattr(v, name).take(index) for name in Variables._fields[:-2]}
+    return Variables(**arrays, epsilon=v.epsilon, split=split if split < len(index) else 0)
 
 
 @leaf

@@ -43,7 +43,7 @@ def resolve(options: Options, task: Task) -> Options:
         "scale": ("none" if kernel == "precomputed" else "auto", True, ""),
         "seed": (0, True, ""),
     }
-    filled = {"task": task, "kernel": kernel}
+    filled: dict[str, Any] = {"task": task, "kernel": kernel}
     for name, (default, applies, to_what) in rules.items():
         if getattr(options, name) is None:
             filled[name] = default if applies else None
@@ -69,7 +69,7 @@ def _check_together(params: Options, task: Task) -> None:
     is_bounded = math.inf != params.C and not params.has_squared_loss and params.solver != "gd"
     if kernel_of(params).is_indefinite and not is_bounded:
         raise InvalidInputError(
-            "options.kernel: the sigmoid kernel, and poly with a negative coef0, are indefinite. With a squared "
+            "options.kernel: sigmoid, and poly with a negative coef0, are indefinite. With a squared "
             'loss, the hard margin or solver="gd" they leave no optimum. Use the defaults for those.'
         )
 

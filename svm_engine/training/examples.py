@@ -73,7 +73,8 @@ def _weights(given: Floats | None, count: int) -> Floats:
         return np.ones(count)
     if len(bad := np.flatnonzero(~(np.isfinite(given) & (given >= 0)))):
         raise InvalidInputError(
-            f"sample_weight: row {bad[0]} (counted from 0) is {spelled(given[bad[0]])}. Give finite weights, 0 or more."
+            f"sample_weight: row {bad[0]} (counted from 0) is {spelled(given[bad[0]])}. "
+            "Give finite weights, 0 or more."
         )
     return given.astype(np.float64)
 

@@ -13,10 +13,11 @@ from svm_engine.solvers.certificate import dual_objective, rescaled_primal
 from svm_engine.solvers.problem import Problem, Solution
 
 _CLEAR_OF_ROUNDING = 1e3  # how many times the rounding a margin must be
+_NO_BOUND = 1e250  # unlike infinity, it can be multiplied by zero
 
 
 def solve(gram: Gram, hulls: Problem, tol: float, control: Control) -> Solution:
-    """`tol` holds after the stretch, so the narrower the margin turns out, the closer the hulls are solved."""
+    """`tol` holds after the stretch, so the narrower the margin, the closer the hulls are solved."""
     reach = np.abs(gram.exact.block(hulls.rows[hulls.start != 0][[0, -1]])[:, :2]).max()
     accuracy = max(tol, 1e-2) * max(reach, 1e-100) * np.abs(hulls.start).max()
     while True:
@@ -30,7 +31,7 @@ def solve(gram: Gram, hulls: Problem, tol: float, control: Control) -> Solution:
     if not margin > max(floor, 0.0):
         raise _inseparable(hulls, nearest)
     solution = _stretched(hulls, nearest, margin)
-    if not math.isfinite(solution.primal):
+    if not solution.primal < math.sqrt(_NO_BOUND):  # some row is on the wrong side of a hard margin
         raise _inseparable(hulls, nearest)
     return solution
 
@@ -39,7 +40,8 @@ def _stretched(hulls: Problem, nearest: Solution, margin: float) -> Solution:
     """The same machine as a solution of C-SVC, with C = reach / margin."""
     beta, fitted, intercept = nearest.beta / margin, nearest.fitted / margin, nearest.offsets.mean() / margin
     signs = np.where(np.arange(len(beta)) < hulls.split, -1.0, 1.0)
-    problem = replace(hulls, targets=signs, lower=hulls.lower / margin, upper=hulls.upper / margin, split=0)
+    lower, upper = ((bound / margin).clip(-_NO_BOUND, _NO_BOUND) for bound in (hulls.lower, hulls.upper))
+    problem = replace(hulls, targets=signs, lower=lower, upper=upper, split=0)
     squared_norm = float(beta @ fitted)
     primal = rescaled_primal(problem, fitted + intercept, squared_norm)[1]
     dual = dual_objective(problem, beta, squared_norm)
@@ -53,6 +55,4 @@ def _inseparable(hulls: Problem, nearest: Solution) -> InvalidInputError:
             f"options.C: the classes cannot be separated with this kernel{within}, so there is no hard margin. "
             "Give a finite C."
         )
-    return InvalidInputError(
-        f"options.nu: the classes overlap too much to find a margin{within}. Give a larger nu."
-    )
+    return InvalidInputError(f"options.nu: the classes overlap too much for a margin{within}. Raise nu.")

@@ -38,8 +38,8 @@ def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
         sums = np.vstack([parts[:, :_LOWEST].sum(0), parts[:, _LOWEST].min(0), parts[:, _HIGHEST].max(0)])
     else:
         pivot = matrix[:1].toarray()[0]
-        arrays = matrix.data, matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.intp)
-        sums = _sparse_sums(*map(read_only, arrays), shares, pivot)
+        columns, starts = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.intp)
+        sums = _sparse_sums(read_only(matrix.data), read_only(columns), starts, shares, pivot)
     with np.errstate(over="ignore", invalid="ignore"):
         variance = np.maximum(sums[_SQUARES] - sums[_SUM] ** 2, 0.0)
     return Moments(pivot + sums[_SUM], variance, sums[_FILLED].round(9), sums[_LOWEST], sums[_HIGHEST])

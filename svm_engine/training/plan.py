@@ -22,9 +22,10 @@ def check(dataset: Dataset, options: Options) -> Plan:
     """Raises InvalidInputError for a request that cannot succeed. It is quick, and compiles nothing."""
     examples = examples_of(dataset, options)
     params = defaults.resolve(options, examples.task)
-    if not isinstance(dataset.features, dict):
-        check_finite(as_features(dataset.features))
-    count, width = shape_of(as_features(dataset.features))
+    features = as_features(dataset.features)
+    if not isinstance(features, dict):
+        check_finite(features)
+    count, width = shape_of(features)
     if params.kernel == "precomputed" and count != width:
         raise InvalidInputError(f"features: a precomputed kernel must be square, not {count} by {width}.")
     if params.nu and examples.classes:

@@ -38,7 +38,9 @@ def test_blocks_and_products_are_right_within_their_own_noise(rows, kernel, form
 @pytest.mark.parametrize("count", [0, 1, 7, 130])
 def test_an_expansion_gives_every_machine_its_sum(rows, kernel, count):
     weights = sparse.random_array((5, 300), density=0.3, format="csr", rng=0)
-    values = kernel_matrix(rows[:300], rows[400 : 400 + count], kernel.name, kernel.gamma, kernel.degree, kernel.coef0)
+    values = kernel_matrix(
+        rows[:300], rows[400 : 400 + count], kernel.name, kernel.gamma, kernel.degree, kernel.coef0
+    )
     for tolerance in 1e-4, 1e-9:
         got = Expansion(kernel, rows[:300], weights, tolerance)(rows[400 : 400 + count])
         np.testing.assert_allclose(got, weights @ values, atol=tolerance, rtol=0)

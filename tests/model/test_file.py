@@ -31,7 +31,11 @@ def test_parts_that_do_not_fit_are_refused_whatever_the_checksum(model):
     machines = model.machines
     weights = machines.dual_coef
     beyond = sparse.csr_array((weights.data, weights.indices + 1000, weights.indptr), weights.shape)
-    for change in {"dual_coef": beyond}, {"vectors": machines.vectors[:, :2]}, {"intercepts": np.full(3, np.nan)}:
+    for change in (
+        {"dual_coef": beyond},
+        {"vectors": machines.vectors[:, :2]},
+        {"intercepts": np.full(3, np.nan)},
+    ):
         with pytest.raises(DamagedError):
             file.loads(file.dumps(replace(model, machines=replace(machines, **change))))
 

@@ -14,8 +14,15 @@ CLOSE = 5e-4  # LIBSVM keeps its kernel values in float32
 
 def random_settings(seed):
     random = np.random.default_rng(seed)
-    kernel = [{"kernel": "rbf"}, {"kernel": "linear"}, {"kernel": "poly", "degree": 2 + seed % 2, "coef0": 1.0}]
-    shape = {"rows": 1200 if seed % 4 == 0 else int(random.integers(30, 300)), "width": int(random.integers(2, 9))}
+    kernel = [
+        {"kernel": "rbf"},
+        {"kernel": "linear"},
+        {"kernel": "poly", "degree": 2 + seed % 2, "coef0": 1.0},
+    ]
+    shape = {
+        "rows": 1200 if seed % 4 == 0 else int(random.integers(30, 300)),
+        "width": int(random.integers(2, 9)),
+    }
     return shape, kernel[seed % 3], 10 ** random.uniform(-1.5, 0.5)
 
 
@@ -73,11 +80,13 @@ def test_the_sigmoid_kernel_meets_the_kkt_conditions_and_claims_no_gap(seed):
 def test_the_reported_gap_is_the_true_one(rows, C):
     for X, y in blobs(1, rows), wave(1, rows):
         model = fit(X, y, C=C, scale="none")
-        assert model.report.duality_gap == pytest.approx(plain_gap(model, X, y), rel=0.05, abs=1e-7)
+        assert model.report.duality_gap == pytest.approx(plain_gap(model, X, y), rel=0.02, abs=2e-6)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
-@pytest.mark.parametrize(("scale", "scaler"), [("standard", StandardScaler()), ("minmax", MinMaxScaler((-1, 1)))])
+@pytest.mark.parametrize(
+    ("scale", "scaler"), [("standard", StandardScaler()), ("minmax", MinMaxScaler((-1, 1)))]
+)
 def test_scaling_lives_in_the_model(kernel, scale, scaler):
     X, y = blobs(3)
     X = X * [1, 100, 0.01, 1] + [5, 0, 1, 0]
@@ -91,7 +100,9 @@ def test_polynomial_features_are_expanded_then_scaled():
     ours = fit(X, y, kernel="linear", polynomial_features=3, scale="standard", tol=1e-10)
     steps = PolynomialFeatures(3, include_bias=False), StandardScaler(), svm.SVC(kernel="linear", tol=1e-8)
     assert_same(ours, make_pipeline(*steps).fit(X, y), X)
-    np.testing.assert_allclose(steps[0].transform(X) @ ours.coef[0] + ours.intercept, ours.decision_function(X))
+    np.testing.assert_allclose(
+        steps[0].transform(X) @ ours.coef[0] + ours.intercept, ours.decision_function(X)
+    )
 
 
 def test_a_precomputed_kernel_gives_the_same_machines():
@@ -99,7 +110,9 @@ def test_a_precomputed_kernel_gives_the_same_machines():
     weights = np.arange(len(y)) % 3.0
     given = fit(kernel_matrix(X, X), y, weights, kernel="precomputed", tol=1e-8)
     computed = fit(X, y, weights, gamma=1.0, **TIGHT)
-    np.testing.assert_allclose(given.decision_function(kernel_matrix(T, X)), computed.decision_function(T), atol=1e-6)
+    np.testing.assert_allclose(
+        given.decision_function(kernel_matrix(T, X)), computed.decision_function(T), atol=1e-6
+    )
 
 
 def test_squared_slack_is_a_hard_margin_with_a_ridge():

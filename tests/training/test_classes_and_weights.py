@@ -44,7 +44,9 @@ def test_a_class_without_weight_is_never_predicted_and_shifts_no_label():
         assert (model.predict(X) == y)[y != 1].mean() > 0.95
 
 
-@pytest.mark.parametrize("labels", [["no", "=yes", "Ünknown"], [True, False], [-7, 2**60, 3], [-1.0, 1.0]], ids=str)
+@pytest.mark.parametrize(
+    "labels", [["no", "=yes", "Ünknown"], [True, False], [-7, 2**60, 3], [-1.0, 1.0]], ids=str
+)
 def test_labels_come_back_as_they_went_in(labels):
     X, codes = blobs(3, classes=len(labels), apart=20)
     y = np.array(labels, dtype=object if isinstance(labels[0], str) else None)[codes]

@@ -38,7 +38,10 @@ def test_a_shift_changes_no_rbf_value(rows):
 
 @pytest.mark.parametrize(
     ("X", "y"),
-    [([[342, 13597], [12247, -5103]], [0, 1]), ([[-80284, 24285], [-165635, 65610], [114345, -45261]], [1, -1, 1])],
+    [
+        ([[342, 13597], [12247, -5103]], [0, 1]),
+        ([[-80284, 24285], [-165635, 65610], [114345, -45261]], [1, -1, 1]),
+    ],
 )
 def test_rows_far_apart(X, y):
     X, y = np.array(X, float), np.array(y)
@@ -103,7 +106,9 @@ def test_constant_columns(rows, kernel):
 @pytest.mark.parametrize("solver", ["smo", "auto"])
 def test_linear_data_far_from_the_origin_has_the_same_slope(solver):
     X, y = blobs(7)
-    near, far = (fit(X + shift, y, kernel="linear", solver=solver, scale="none", tol=1e-9) for shift in (0, 1e7))
+    near, far = (
+        fit(X + shift, y, kernel="linear", solver=solver, scale="none", tol=1e-9) for shift in (0, 1e7)
+    )
     np.testing.assert_allclose(far.coef, near.coef, atol=1e-4)
     np.testing.assert_allclose(far.decision_function(X + 1e7), near.decision_function(X), atol=1e-3)
 
