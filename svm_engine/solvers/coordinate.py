@@ -30,7 +30,9 @@ from svm_engine.solvers.spaces import LinearSpace, certified
 _PENALTY = 0.05  # on (Σβ)², as a share of a typical ‖x‖²
 _MOST_PASSES = 300  # the work, in passes over all rows, after which Newton's method takes over
 _ROUND = 0.01  # what is left of the gap when rows that dropped out are looked at again
-_REACH = 0.5  # of the worst violation; rows further than this from moving drop out
+_REACH = 0.2  # of the worst violation; rows further than this from moving drop out
+_LAGGING = 0.5  # of the worst violation
+_EXTRA_STEPS = 20
 _BURST = 1 << 24  # matrix entries between two looks at the clock
 
 
@@ -43,59 +45,68 @@ def solve(features: Matrix, problem: Problem, tol: float, control: Control, *, s
 class _Descent:
     def __init__(self, rows: Rows, problem: Problem, seed: int) -> None:
         self.rows, self.problem = rows, problem
+        self.losses = losses_of(problem)
         self.random = np.random.default_rng(seed)
         self.beta = problem.start.copy()
         self.slope = rows.combine(self.beta) if self.beta.any() else np.zeros(rows.width)
         self.intercept = self.surplus = 0.0
         self.squares = np.full(rows.count, -1.0)  # each ‖x‖², worked out when its row first moves
+        self.violations = np.zeros(rows.count)  # of optimality, at each row's last visit
         self.penalty = _PENALTY * rows.typical_square
         self.visits = 0
 
     def run(self, tol: float, control: Control) -> Solution:
         everything = np.arange(self.rows.count)
-        active, reach, goal = everything, np.inf, 0.1
+        active, goal, may_separate = everything, 0.1, True
         while self.visits < _MOST_PASSES * self.rows.count and not control.out_of_time():
-            whole = len(active) == len(everything)
-            active, reach, mismatch = self._sweep(active, reach, control)
-            primal = self._objective()
-            gap = mismatch / primal if primal > 0 else float(mismatch > 0)
-            if gap > max(goal, tol):
-                continue
-            if gap <= tol and (whole or goal <= tol):
-                solution = certified(
-                    LinearSpace(self.rows), self.problem, self.slope, self.intercept, self.beta
-                )
+            gap = self._sweep(active, control)
+            if may_separate:  # then the model can be rescaled, and C has no bearing on the gap
+                gap = min(gap, 2 * self.violations[active].max(initial=0.0))
+            if gap <= tol and (active is everything or goal <= tol):
+                space = LinearSpace(self.rows)
+                solution = certified(space, self.problem, self.slope, self.intercept, self.beta)
                 if solution.gap <= tol:
                     return solution
                 self.visits += self.rows.count
-            control.report_convergence(1.0, gap, tol)
-            active, goal = everything, max(tol, gap * _ROUND)
+                may_separate = bool((self.problem.targets * (solution.fitted + solution.offsets) > 0).all())
+            if gap <= max(goal, tol):
+                control.report_convergence(1.0, gap, tol)
+                active, goal = everything, max(tol, gap * _ROUND)
+            else:
+                active = self._narrowed(active)
         return self._hand_over(tol, control)
 
-    def _objective(self) -> float:
-        return dual_objective(self.problem, self.beta, float(self.slope @ self.slope))
-
-    def _sweep(self, active: Indices, reach: float, control: Control) -> tuple[Indices, float, float]:
-        """Steps once on each active row, in a random order."""
-        problem = self.problem
-        losses = losses_of(problem)
+    def _sweep(self, active: Indices, control: Control) -> float:
+        """Steps once on each active row, in a random order. Returns about the gap that those rows show."""
         order = _shuffled(active, self.random.random(len(active)))
         burst = max(1, _BURST * self.rows.count // max(1, self.rows.entries))
-        kept, worst, mismatch = [], 0.0, 0.0
+        mismatch = 0.0
         for start in range(0, len(order), burst):
             if start and control.out_of_time():
                 break
-            staying, moved, violation, slack = _steps(
-                self.rows.storage, losses, order[start : start + burst], self.squares,
-                self.beta, self.slope, self.intercept, self.penalty, reach,
-            )  # fmt: skip
-            self.intercept += self.penalty * moved
-            self.surplus += moved
-            kept.append(staying)
-            worst, mismatch = max(worst, violation), mismatch + slack
+            mismatch += self._visit(order[start : start + burst])
         self.intercept += self.penalty * self.surplus
-        self.visits += len(order) + self.rows.count // 100 + 1
-        return np.concatenate(kept), worst * _REACH, mismatch
+        self.visits += self.rows.count // 100 + 1  # so that sweeps over hardly any rows end too
+        dual = dual_objective(self.problem, self.beta, float(self.slope @ self.slope))
+        return mismatch / dual if dual > 0 else float(mismatch > 0)
+
+    def _narrowed(self, active: Indices) -> Indices:
+        """The rows that may still move. A few that hold up the rest first get steps of their own."""
+        violations = self.violations[active]
+        worst = violations.max(initial=0.0)
+        # Nearly equal rows with opposite labels creep to their bounds, at a pace that ignores C.
+        laggards = active[violations > _LAGGING * worst]
+        if 0 < len(laggards) * _EXTRA_STEPS < len(active):
+            self._visit(np.tile(laggards, _EXTRA_STEPS))
+        return np.asarray(active[violations > -_REACH * worst])
+
+    def _visit(self, order: Indices) -> float:
+        state = self.beta, self.slope, self.squares, self.violations
+        moved, mismatch = _steps(self.rows.storage, self.losses, order, state, self.intercept, self.penalty)
+        self.intercept += self.penalty * moved
+        self.surplus += moved
+        self.visits += len(order)
+        return mismatch
 
     def _hand_over(self, tol: float, control: Control) -> Solution:
         problem = replace(self.problem, start=self.beta)
@@ -118,19 +129,14 @@ def _steps(
     storage: Storage,
     losses: Losses,
     order: Indices,
-    squares: Floats,
-    beta: Floats,
-    slope: Floats,
+    state: tuple[Floats, Floats, Floats, Floats],
     intercept: float,
     penalty: float,
-    reach: float,
-) -> tuple[Indices, float, float, float]:
-    """Returns the rows that stay active, the change in Σβ, the worst violation and the rows' mismatch.
-
-    A row drops out if its β would hold still even were its residual off by `reach`.
-    """
+) -> tuple[float, float]:
+    """Returns the change in Σβ, and the rows' share of the gap as it was when each was reached."""
     targets, lower, upper, ridge, epsilon = losses
-    staying, moved, worst, mismatch = 0, 0.0, 0.0, 0.0
+    beta, slope, squares, violations = state
+    moved = mismatch = 0.0
     for position, i in enumerate(order):
         prefetch_row(storage, order[min(position + 2, len(order) - 1)])
         old = beta[i]
@@ -140,15 +146,12 @@ def _steps(
         residual -= ridge[i] * old
         rise = residual - (epsilon if old >= 0 else -epsilon) if old < upper[i] else -np.inf
         fall = -residual - (epsilon if old <= 0 else -epsilon) if old > lower[i] else -np.inf
-        violation = max(rise, fall)
-        if violation > 0:
+        violations[i] = max(rise, fall)
+        if violations[i] > 0:
             if squares[i] < 0:
                 squares[i] = row_square(storage, i)
             curvature = squares[i] + penalty + ridge[i]
             beta[i] = clipped(beyond(old * curvature + residual, epsilon) / curvature, lower[i], upper[i])
             add_row(storage, i, beta[i] - old, slope)
             moved += beta[i] - old
-            worst = max(worst, violation)
-        order[staying] = i
-        staying += violation > -reach
-    return order[:staying], moved, worst, mismatch
+    return moved, mismatch

@@ -177,14 +177,14 @@ class _Descent:
             last_direction, last_downhill, last_size = self._last
             momentum = (size - self.space.inner(last_downhill, scaled)) / last_size  # Polak and Ribière's
             carried = scaled.plus(max(0.0, momentum), last_direction)
-            if self.space.inner(downhill, carried) > 0.1 * size:  # or else the two have all but cancelled
+            if self.space.inner(downhill, carried) > 1e-3 * size:  # or else the two have all but cancelled
                 direction = carried
         # The intercept moves too, so that the pulls still sum to zero.
         curvature = self.loss.curvature
         shift = -float(curvature @ direction.values / (curvature.sum() or 1.0))
         along = self.space.inner(self.model.parameters, direction)
         squared_length = self.space.inner(direction.parameters, direction)
-        length = self.loss.move(direction.values + shift, along, squared_length, precision=0.01)
+        length = self.loss.move(direction.values + shift, along, squared_length, precision=1e-6)
         self.model = self.model.plus(length, direction)
         self.intercept += length * shift
         self._last = (direction, downhill, size) if length and size > 0 else None

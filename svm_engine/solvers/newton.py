@@ -56,7 +56,8 @@ def _first_guess(rows: Rows, problem: Problem, control: Control) -> Guess:
     for _ in range(_SAMPLE_STEPS):
         if control.out_of_time() or newton.step(_SAMPLE_GAP):
             break
-    return Guess(newton.slope, newton.intercept, newton.loss.softness * rows.count / fewer.count)
+    softness = newton.loss.softness * rows.count / fewer.count  # for corners as wide as the sample's
+    return Guess(newton.slope, newton.intercept, softness / 2)
 
 
 class _Newton:
@@ -89,7 +90,7 @@ class _Newton:
 
         squared_norm = float(self.slope @ self.slope)
         primal, mismatch = self.loss.objective(squared_norm)
-        doubt = min(1.0, length or 1.0) ** -2  # a step cut short shows that the promise was no guide
+        doubt = min(1.0, max(1e-3, length)) ** -2  # a step cut short shows that the promise was no guide
         self.loss.end_round(2 * promised * doubt, squared_norm, tol)
         self._look()
         return max(promised, mismatch) <= tol * primal
