@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from svm_engine.model.file import loads
 
 from svm_api.codec import MalformedError
 from svm_client.errors import InvalidInputError, ServerError, SvmError
 from svm_client.inputs.features import as_features
 lazy from svm_engine import errors as engine_errors
+lazy from svm_engine.model.file import loads
 
 
 class DownloadedModel:

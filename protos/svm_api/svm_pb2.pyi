@@ -366,6 +366,27 @@ class TrainOptions(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class GridEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Row: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Row | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TASK_FIELD_NUMBER: _builtins.int
     SOLVER_FIELD_NUMBER: _builtins.int
     KERNEL_FIELD_NUMBER: _builtins.int
@@ -388,6 +409,14 @@ class TrainOptions(_message.Message):
     TIME_LIMIT_FIELD_NUMBER: _builtins.int
     THREADS_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    TUNE_FIELD_NUMBER: _builtins.int
+    GRID_FIELD_NUMBER: _builtins.int
+    CV_FIELD_NUMBER: _builtins.int
+    SCORING_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    IGNORE_FIELD_NUMBER: _builtins.int
+    CATEGORICAL_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """"classify", "regress" or "one_class". Inferred from the targets and the other options."""
     solver: _builtins.str
@@ -434,9 +463,33 @@ class TrainOptions(_message.Message):
     """The most threads to use. Default: the job's share of the server's cores."""
     seed: _builtins.int
     """Seeds every random choice; default 0."""
+    tune: _builtins.bool
+    """Searches C and gamma (and epsilon or degree) by cross-validation, then refits the best."""
+    cv: _builtins.int
+    """The number of folds; default 5. On its own it reports held-out scores."""
+    scoring: _builtins.str
+    """What to maximise: "accuracy" (default), "balanced_accuracy", "f1", "mcc", "roc_auc" or
+    "average_precision"; for regression "r2" (default), or "mae", which is minimised.
+    """
+    probability: _builtins.bool
+    """Calibrates class probabilities on out-of-fold scores."""
+    threshold: _builtins.float
+    """Two classes: predicts the second when its probability is above this. It implies `probability`."""
     @_builtins.property
     def class_weight(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Multiplies the weights of each class's rows. Keys are labels written as text."""
+
+    @_builtins.property
+    def grid(self) -> _containers.MessageMap[_builtins.str, Global___Row]:
+        """Searches exactly these values of "C", "gamma", "epsilon", "degree", "coef0" or "nu", in place of `tune`."""
+
+    @_builtins.property
+    def ignore(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Columns of a table to leave out."""
+
+    @_builtins.property
+    def categorical(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Columns of a table to take as categories, whatever they hold."""
 
     def __init__(
         self,
@@ -463,10 +516,18 @@ class TrainOptions(_message.Message):
         time_limit: _builtins.float | None = ...,
         threads: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
+        tune: _builtins.bool | None = ...,
+        grid: _abc.Mapping[_builtins.str, Global___Row] | None = ...,
+        cv: _builtins.int | None = ...,
+        scoring: _builtins.str | None = ...,
+        probability: _builtins.bool | None = ...,
+        threshold: _builtins.float | None = ...,
+        ignore: _abc.Iterable[_builtins.str] | None = ...,
+        categorical: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_scale", b"_scale", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_time_limit", b"_time_limit", "_tol", b"_tol", "balance_classes", b"balance_classes", "c", b"c", "coef0", b"coef0", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "scale", b"scale", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "time_limit", b"time_limit", "tol", b"tol"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_scale", b"_scale", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_time_limit", b"_time_limit", "_tol", b"_tol", "balance_classes", b"balance_classes", "c", b"c", "class_weight", b"class_weight", "coef0", b"coef0", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "scale", b"scale", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "time_limit", b"time_limit", "tol", b"tol"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "categorical", b"categorical", "class_weight", b"class_weight", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "grid", b"grid", "ignore", b"ignore", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__balance_classes: _TypeAlias = _typing.Literal["balance_classes"]  # noqa: Y015
     _WhichOneofArgType__balance_classes: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes"]  # noqa: Y015
@@ -474,6 +535,8 @@ class TrainOptions(_message.Message):
     _WhichOneofArgType__c: _TypeAlias = _typing.Literal["_c", b"_c"]  # noqa: Y015
     _WhichOneofReturnType__coef0: _TypeAlias = _typing.Literal["coef0"]  # noqa: Y015
     _WhichOneofArgType__coef0: _TypeAlias = _typing.Literal["_coef0", b"_coef0"]  # noqa: Y015
+    _WhichOneofReturnType__cv: _TypeAlias = _typing.Literal["cv"]  # noqa: Y015
+    _WhichOneofArgType__cv: _TypeAlias = _typing.Literal["_cv", b"_cv"]  # noqa: Y015
     _WhichOneofReturnType__degree: _TypeAlias = _typing.Literal["degree"]  # noqa: Y015
     _WhichOneofArgType__degree: _TypeAlias = _typing.Literal["_degree", b"_degree"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
@@ -492,8 +555,12 @@ class TrainOptions(_message.Message):
     _WhichOneofArgType__nu: _TypeAlias = _typing.Literal["_nu", b"_nu"]  # noqa: Y015
     _WhichOneofReturnType__polynomial_features: _TypeAlias = _typing.Literal["polynomial_features"]  # noqa: Y015
     _WhichOneofArgType__polynomial_features: _TypeAlias = _typing.Literal["_polynomial_features", b"_polynomial_features"]  # noqa: Y015
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
     _WhichOneofReturnType__scale: _TypeAlias = _typing.Literal["scale"]  # noqa: Y015
     _WhichOneofArgType__scale: _TypeAlias = _typing.Literal["_scale", b"_scale"]  # noqa: Y015
+    _WhichOneofReturnType__scoring: _TypeAlias = _typing.Literal["scoring"]  # noqa: Y015
+    _WhichOneofArgType__scoring: _TypeAlias = _typing.Literal["_scoring", b"_scoring"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
     _WhichOneofReturnType__solver: _TypeAlias = _typing.Literal["solver"]  # noqa: Y015
@@ -502,10 +569,14 @@ class TrainOptions(_message.Message):
     _WhichOneofArgType__task: _TypeAlias = _typing.Literal["_task", b"_task"]  # noqa: Y015
     _WhichOneofReturnType__threads: _TypeAlias = _typing.Literal["threads"]  # noqa: Y015
     _WhichOneofArgType__threads: _TypeAlias = _typing.Literal["_threads", b"_threads"]  # noqa: Y015
+    _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
+    _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
     _WhichOneofReturnType__time_limit: _TypeAlias = _typing.Literal["time_limit"]  # noqa: Y015
     _WhichOneofArgType__time_limit: _TypeAlias = _typing.Literal["_time_limit", b"_time_limit"]  # noqa: Y015
     _WhichOneofReturnType__tol: _TypeAlias = _typing.Literal["tol"]  # noqa: Y015
     _WhichOneofArgType__tol: _TypeAlias = _typing.Literal["_tol", b"_tol"]  # noqa: Y015
+    _WhichOneofReturnType__tune: _TypeAlias = _typing.Literal["tune"]  # noqa: Y015
+    _WhichOneofArgType__tune: _TypeAlias = _typing.Literal["_tune", b"_tune"]  # noqa: Y015
     _WhichOneofReturnType_gamma_choice: _TypeAlias = _typing.Literal["gamma", "gamma_rule"]  # noqa: Y015
     _WhichOneofArgType_gamma_choice: _TypeAlias = _typing.Literal["gamma_choice", b"gamma_choice"]  # noqa: Y015
     @_typing.overload
@@ -514,6 +585,8 @@ class TrainOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__c) -> _WhichOneofReturnType__c | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__coef0) -> _WhichOneofReturnType__coef0 | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cv) -> _WhichOneofReturnType__cv | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__degree) -> _WhichOneofReturnType__degree | None: ...
     @_typing.overload
@@ -533,7 +606,11 @@ class TrainOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__polynomial_features) -> _WhichOneofReturnType__polynomial_features | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scale) -> _WhichOneofReturnType__scale | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__scoring) -> _WhichOneofReturnType__scoring | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
     @_typing.overload
@@ -543,9 +620,13 @@ class TrainOptions(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threads) -> _WhichOneofReturnType__threads | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__time_limit) -> _WhichOneofReturnType__time_limit | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__tol) -> _WhichOneofReturnType__tol | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tune) -> _WhichOneofReturnType__tune | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_gamma_choice) -> _WhichOneofReturnType_gamma_choice | None: ...
 
@@ -577,6 +658,26 @@ class ModelInfo(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
@@ -599,6 +700,12 @@ class ModelInfo(_message.Message):
     COEF_FIELD_NUMBER: _builtins.int
     MARGIN_FIELD_NUMBER: _builtins.int
     LOSS_CURVE_FIELD_NUMBER: _builtins.int
+    ROWS_WITHOUT_TARGET_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    DATA_FINGERPRINT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model's name."""
     version: _builtins.int
@@ -625,6 +732,10 @@ class ModelInfo(_message.Message):
     """The primal objective, summed over the machines, on the scaled data."""
     train_seconds: _builtins.float
     """Seconds from raw arrays in the worker to the finished model."""
+    rows_without_target: _builtins.int
+    """Rows of the training table that were dropped for want of a target."""
+    data_fingerprint: _builtins.str
+    """Equal for versions that were trained on the same data."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was published."""
@@ -661,6 +772,22 @@ class ModelInfo(_message.Message):
     def loss_curve(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """For "gd": the objective as it fell, summed over the machines."""
 
+    @_builtins.property
+    def trials(self) -> _containers.RepeatedCompositeFieldContainer[Global___Trial]:
+        """Every setting that was cross-validated."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What an expert would point out, a sentence each."""
+
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The aliases that point here."""
+
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The user's own labels."""
+
     def __init__(
         self,
         *,
@@ -686,10 +813,16 @@ class ModelInfo(_message.Message):
         coef: _abc.Iterable[Global___Row] | None = ...,
         margin: _abc.Iterable[_builtins.float] | None = ...,
         loss_curve: _abc.Iterable[_builtins.float] | None = ...,
+        rows_without_target: _builtins.int = ...,
+        trials: _abc.Iterable[Global___Trial] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        aliases: _abc.Iterable[_builtins.str] | None = ...,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        data_fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_duality_gap", b"_duality_gap", "_objective", b"_objective", "classes", b"classes", "create_time", b"create_time", "duality_gap", b"duality_gap", "objective", b"objective", "params", b"params"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duality_gap", b"_duality_gap", "_objective", b"_objective", "classes", b"classes", "coef", b"coef", "columns", b"columns", "converged", b"converged", "create_time", b"create_time", "duality_gap", b"duality_gap", "intercept", b"intercept", "job_id", b"job_id", "loss_curve", b"loss_curve", "margin", b"margin", "metrics", b"metrics", "n_features", b"n_features", "n_rows", b"n_rows", "n_support", b"n_support", "name", b"name", "objective", b"objective", "params", b"params", "stop_reason", b"stop_reason", "target", b"target", "task", b"task", "train_seconds", b"train_seconds", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duality_gap", b"_duality_gap", "_objective", b"_objective", "aliases", b"aliases", "classes", b"classes", "coef", b"coef", "columns", b"columns", "converged", b"converged", "create_time", b"create_time", "data_fingerprint", b"data_fingerprint", "duality_gap", b"duality_gap", "intercept", b"intercept", "job_id", b"job_id", "loss_curve", b"loss_curve", "margin", b"margin", "metrics", b"metrics", "n_features", b"n_features", "n_rows", b"n_rows", "n_support", b"n_support", "name", b"name", "notes", b"notes", "objective", b"objective", "params", b"params", "rows_without_target", b"rows_without_target", "stop_reason", b"stop_reason", "tags", b"tags", "target", b"target", "task", b"task", "train_seconds", b"train_seconds", "trials", b"trials", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duality_gap: _TypeAlias = _typing.Literal["duality_gap"]  # noqa: Y015
     _WhichOneofArgType__duality_gap: _TypeAlias = _typing.Literal["_duality_gap", b"_duality_gap"]  # noqa: Y015
@@ -703,6 +836,60 @@ class ModelInfo(_message.Message):
 Global___ModelInfo: _TypeAlias = ModelInfo  # noqa: Y015
 
 @_typing.final
+class Trial(_message.Message):
+    """One setting of a search."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ParamsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PARAMS_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    FOLD_SCORES_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    """The mean held-out score, by `scoring`."""
+    @_builtins.property
+    def params(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The searched options, by name."""
+
+    @_builtins.property
+    def fold_scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The score on each fold. A setting that was dropped early has fewer than the others."""
+
+    def __init__(
+        self,
+        *,
+        params: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        score: _builtins.float = ...,
+        fold_scores: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fold_scores", b"fold_scores", "params", b"params", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trial: _TypeAlias = Trial  # noqa: Y015
+
+@_typing.final
 class ColumnInfo(_message.Message):
     """A column of a training table."""
 
@@ -710,21 +897,41 @@ class ColumnInfo(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    TREATMENT_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    LEVELS_FIELD_NUMBER: _builtins.int
+    FILL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The column's name."""
     kind: _builtins.str
-    """What it was taken for: "number"."""
+    """What it was taken for: "number", "boolean", "category", or "ignored", which callers need not send."""
+    treatment: _builtins.str
+    """What was done with it, or why it was left out, in words."""
+    missing: _builtins.int
+    """How many of its training values were missing."""
+    fill: _builtins.float
+    """What stands in for a missing number or boolean."""
+    @_builtins.property
+    def levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A category's known levels."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         kind: _builtins.str = ...,
+        treatment: _builtins.str = ...,
+        missing: _builtins.int = ...,
+        levels: _abc.Iterable[_builtins.str] | None = ...,
+        fill: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fill", b"_fill", "fill", b"fill"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fill", b"_fill", "fill", b"fill", "kind", b"kind", "levels", b"levels", "missing", b"missing", "name", b"name", "treatment", b"treatment"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__fill: _TypeAlias = _typing.Literal["fill"]  # noqa: Y015
+    _WhichOneofArgType__fill: _TypeAlias = _typing.Literal["_fill", b"_fill"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fill) -> _WhichOneofReturnType__fill | None: ...
 
 Global___ColumnInfo: _TypeAlias = ColumnInfo  # noqa: Y015
 
@@ -798,12 +1005,33 @@ class TrainRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     DATASET_ID_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 lower-case letters, digits, "_", "-" and ".", starting with a letter or digit."""
     dataset_id: _builtins.str
@@ -822,6 +1050,10 @@ class TrainRequest(_message.Message):
     def options(self) -> Global___TrainOptions:
         """How to train."""
 
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Optional: labels for the new version."""
+
     def __init__(
         self,
         *,
@@ -831,10 +1063,11 @@ class TrainRequest(_message.Message):
         options: Global___TrainOptions | None = ...,
         wait: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dataset_id", b"dataset_id", "options", b"options", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dataset_id", b"dataset_id", "name", b"name", "options", b"options", "request_id", b"request_id", "source", b"source", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dataset_id", b"dataset_id", "name", b"name", "options", b"options", "request_id", b"request_id", "source", b"source", "tags", b"tags", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["data", "dataset_id"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
@@ -881,10 +1114,13 @@ class PredictRequest(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     FEATURES_FIELD_NUMBER: _builtins.int
     DECISION_VALUES_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A model reference."""
     decision_values: _builtins.bool
     """Also give the decision values."""
+    probabilities: _builtins.bool
+    """Also give the class probabilities. The model must have been trained with `probability`."""
     @_builtins.property
     def features(self) -> Global___Features:
         """The rows."""
@@ -895,10 +1131,11 @@ class PredictRequest(_message.Message):
         model: _builtins.str = ...,
         features: Global___Features | None = ...,
         decision_values: _builtins.bool = ...,
+        probabilities: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_values", b"decision_values", "features", b"features", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_values", b"decision_values", "features", b"features", "model", b"model", "probabilities", b"probabilities"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -914,6 +1151,7 @@ class PredictResponse(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     PREDICTIONS_FIELD_NUMBER: _builtins.int
     DECISION_VALUES_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of the model that answered."""
     version: _builtins.int
@@ -926,6 +1164,10 @@ class PredictResponse(_message.Message):
     def decision_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Row after row. Two classes: one value, positive for the second. More: one value for each class."""
 
+    @_builtins.property
+    def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Row after row, one for each class."""
+
     def __init__(
         self,
         *,
@@ -933,14 +1175,63 @@ class PredictResponse(_message.Message):
         version: _builtins.int = ...,
         predictions: Global___Column | None = ...,
         decision_values: _abc.Iterable[_builtins.float] | None = ...,
+        probabilities: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["predictions", b"predictions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_values", b"decision_values", "name", b"name", "predictions", b"predictions", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_values", b"decision_values", "name", b"name", "predictions", b"predictions", "probabilities", b"probabilities", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PredictResponse: _TypeAlias = PredictResponse  # noqa: Y015
+
+@_typing.final
+class PredictStreamRequest(_message.Message):
+    """One request of a stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def request(self) -> Global___PredictRequest:
+        """As for Predict."""
+
+    def __init__(
+        self,
+        *,
+        request: Global___PredictRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PredictStreamRequest: _TypeAlias = PredictStreamRequest  # noqa: Y015
+
+@_typing.final
+class PredictStreamResponse(_message.Message):
+    """The answer to one request of a stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESPONSE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def response(self) -> Global___PredictResponse:
+        """As from Predict."""
+
+    def __init__(
+        self,
+        *,
+        response: Global___PredictResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PredictStreamResponse: _TypeAlias = PredictStreamResponse  # noqa: Y015
 
 @_typing.final
 class DescribeRequest(_message.Message):
@@ -1335,3 +1626,383 @@ class ExportModelResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportModelResponse: _TypeAlias = ExportModelResponse  # noqa: Y015
+
+@_typing.final
+class ImportModelRequest(_message.Message):
+    """One part of a model file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The name to publish under. Only the first part needs it."""
+    data: _builtins.bytes
+    """The next bytes of a file that ExportModel gave."""
+    request_id: _builtins.str
+    """Optional, in the first part: an import that repeats this text publishes nothing more."""
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Optional, in the first part: labels for the new version."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name", "request_id", b"request_id", "tags", b"tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportModelRequest: _TypeAlias = ImportModelRequest  # noqa: Y015
+
+@_typing.final
+class ImportModelResponse(_message.Message):
+    """The published version."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def model(self) -> Global___ModelInfo:
+        """The version."""
+
+    def __init__(
+        self,
+        *,
+        model: Global___ModelInfo | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportModelResponse: _TypeAlias = ImportModelResponse  # noqa: Y015
+
+@_typing.final
+class SetAliasRequest(_message.Message):
+    """Moves an alias."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ALIAS_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    ROLLBACK_FIELD_NUMBER: _builtins.int
+    REMOVE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    alias: _builtins.str
+    """The alias, such as "production". It is spelled like a name."""
+    version: _builtins.int
+    """To this version."""
+    rollback: _builtins.bool
+    """Back to where it was before. Each rollback goes one step further back."""
+    remove: _builtins.bool
+    """Nowhere: the alias is removed."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        alias: _builtins.str = ...,
+        version: _builtins.int = ...,
+        rollback: _builtins.bool = ...,
+        remove: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["move", b"move", "remove", b"remove", "rollback", b"rollback", "version", b"version"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "move", b"move", "name", b"name", "remove", b"remove", "rollback", b"rollback", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_move: _TypeAlias = _typing.Literal["version", "rollback", "remove"]  # noqa: Y015
+    _WhichOneofArgType_move: _TypeAlias = _typing.Literal["move", b"move"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_move) -> _WhichOneofReturnType_move | None: ...
+
+Global___SetAliasRequest: _TypeAlias = SetAliasRequest  # noqa: Y015
+
+@_typing.final
+class SetAliasResponse(_message.Message):
+    """Where the alias points now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    version: _builtins.int
+    """The version; 0 once the alias is removed."""
+    def __init__(
+        self,
+        *,
+        version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetAliasResponse: _TypeAlias = SetAliasResponse  # noqa: Y015
+
+@_typing.final
+class SetTagsRequest(_message.Message):
+    """Changes tags."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """A model reference."""
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Tags to add or replace. An empty value removes one."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "tags", b"tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTagsRequest: _TypeAlias = SetTagsRequest  # noqa: Y015
+
+@_typing.final
+class SetTagsResponse(_message.Message):
+    """The tags after the change."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TAGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """All of the version's tags."""
+
+    def __init__(
+        self,
+        *,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tags", b"tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTagsResponse: _TypeAlias = SetTagsResponse  # noqa: Y015
+
+@_typing.final
+class DeleteModelRequest(_message.Message):
+    """Names what to delete."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """`name:3` for one version, or `name` for all of them. Their numbers are never used again."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteModelRequest: _TypeAlias = DeleteModelRequest  # noqa: Y015
+
+@_typing.final
+class DeleteModelResponse(_message.Message):
+    """What was deleted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The versions."""
+
+    def __init__(
+        self,
+        *,
+        versions: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteModelResponse: _TypeAlias = DeleteModelResponse  # noqa: Y015
+
+@_typing.final
+class ListHistoryRequest(_message.Message):
+    """Asks for a page of a name's history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    page_size: _builtins.int
+    """The most events to give; default 100, at most 1,000."""
+    page_token: _builtins.str
+    """The previous page's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListHistoryRequest: _TypeAlias = ListHistoryRequest  # noqa: Y015
+
+@_typing.final
+class ListHistoryResponse(_message.Message):
+    """A page of history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___HistoryEvent]:
+        """The events."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___HistoryEvent] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListHistoryResponse: _TypeAlias = ListHistoryResponse  # noqa: Y015
+
+@_typing.final
+class HistoryEvent(_message.Message):
+    """One thing that was done to a name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    ALIAS_FIELD_NUMBER: _builtins.int
+    actor: _builtins.str
+    """The name of the token that did it; empty on a server without tokens."""
+    action: _builtins.str
+    """"train", "import", "alias", "rollback", "unalias", "tag" or "delete"."""
+    alias: _builtins.str
+    """The alias that it concerned, if any."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When."""
+
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The versions that it concerned."""
+
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        actor: _builtins.str = ...,
+        action: _builtins.str = ...,
+        versions: _abc.Iterable[_builtins.int] | None = ...,
+        alias: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "actor", b"actor", "alias", b"alias", "time", b"time", "versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HistoryEvent: _TypeAlias = HistoryEvent  # noqa: Y015

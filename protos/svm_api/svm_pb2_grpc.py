@@ -28,8 +28,8 @@ if _version_not_supported:
 class SvmServiceStub:
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     def __init__(self, channel):
@@ -52,6 +52,11 @@ class SvmServiceStub:
                 '/svm.v1.SvmService/Describe',
                 request_serializer=svm__api_dot_svm__pb2.DescribeRequest.SerializeToString,
                 response_deserializer=svm__api_dot_svm__pb2.DescribeResponse.FromString,
+                _registered_method=True)
+        self.PredictStream = channel.stream_stream(
+                '/svm.v1.SvmService/PredictStream',
+                request_serializer=svm__api_dot_svm__pb2.PredictStreamRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.PredictStreamResponse.FromString,
                 _registered_method=True)
         self.UploadDataset = channel.stream_unary(
                 '/svm.v1.SvmService/UploadDataset',
@@ -88,13 +93,38 @@ class SvmServiceStub:
                 request_serializer=svm__api_dot_svm__pb2.ExportModelRequest.SerializeToString,
                 response_deserializer=svm__api_dot_svm__pb2.ExportModelResponse.FromString,
                 _registered_method=True)
+        self.ImportModel = channel.stream_unary(
+                '/svm.v1.SvmService/ImportModel',
+                request_serializer=svm__api_dot_svm__pb2.ImportModelRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.ImportModelResponse.FromString,
+                _registered_method=True)
+        self.SetAlias = channel.unary_unary(
+                '/svm.v1.SvmService/SetAlias',
+                request_serializer=svm__api_dot_svm__pb2.SetAliasRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.SetAliasResponse.FromString,
+                _registered_method=True)
+        self.SetTags = channel.unary_unary(
+                '/svm.v1.SvmService/SetTags',
+                request_serializer=svm__api_dot_svm__pb2.SetTagsRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.SetTagsResponse.FromString,
+                _registered_method=True)
+        self.DeleteModel = channel.unary_unary(
+                '/svm.v1.SvmService/DeleteModel',
+                request_serializer=svm__api_dot_svm__pb2.DeleteModelRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.DeleteModelResponse.FromString,
+                _registered_method=True)
+        self.ListHistory = channel.unary_unary(
+                '/svm.v1.SvmService/ListHistory',
+                request_serializer=svm__api_dot_svm__pb2.ListHistoryRequest.SerializeToString,
+                response_deserializer=svm__api_dot_svm__pb2.ListHistoryResponse.FromString,
+                _registered_method=True)
 
 
 class SvmServiceServicer:
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     def Train(self, request, context):
@@ -113,6 +143,14 @@ class SvmServiceServicer:
 
     def Describe(self, request, context):
         """Tells what a model version is, how it was trained and how close to the optimum it came.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PredictStream(self, request_iterator, context):
+        """Predict for each request, answered in order. Requests that are already waiting are computed together;
+        it never waits for more. A bad request ends the stream, after the answers to those before it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -167,6 +205,41 @@ class SvmServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportModel(self, request_iterator, context):
+        """Publishes a model file as the next version of a name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetAlias(self, request, context):
+        """Points an alias at a version, once that has loaded; or back to where it was; or removes it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetTags(self, request, context):
+        """Changes a version's tags.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteModel(self, request, context):
+        """Deletes one version, or every version of a name. Refused while an alias points there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListHistory(self, request, context):
+        """Lists all that was done to a name, and by whom, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SvmServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -184,6 +257,11 @@ def add_SvmServiceServicer_to_server(servicer, server):
                     servicer.Describe,
                     request_deserializer=svm__api_dot_svm__pb2.DescribeRequest.FromString,
                     response_serializer=svm__api_dot_svm__pb2.DescribeResponse.SerializeToString,
+            ),
+            'PredictStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.PredictStream,
+                    request_deserializer=svm__api_dot_svm__pb2.PredictStreamRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.PredictStreamResponse.SerializeToString,
             ),
             'UploadDataset': grpc.stream_unary_rpc_method_handler(
                     servicer.UploadDataset,
@@ -220,6 +298,31 @@ def add_SvmServiceServicer_to_server(servicer, server):
                     request_deserializer=svm__api_dot_svm__pb2.ExportModelRequest.FromString,
                     response_serializer=svm__api_dot_svm__pb2.ExportModelResponse.SerializeToString,
             ),
+            'ImportModel': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportModel,
+                    request_deserializer=svm__api_dot_svm__pb2.ImportModelRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.ImportModelResponse.SerializeToString,
+            ),
+            'SetAlias': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAlias,
+                    request_deserializer=svm__api_dot_svm__pb2.SetAliasRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.SetAliasResponse.SerializeToString,
+            ),
+            'SetTags': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetTags,
+                    request_deserializer=svm__api_dot_svm__pb2.SetTagsRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.SetTagsResponse.SerializeToString,
+            ),
+            'DeleteModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteModel,
+                    request_deserializer=svm__api_dot_svm__pb2.DeleteModelRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.DeleteModelResponse.SerializeToString,
+            ),
+            'ListHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHistory,
+                    request_deserializer=svm__api_dot_svm__pb2.ListHistoryRequest.FromString,
+                    response_serializer=svm__api_dot_svm__pb2.ListHistoryResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'svm.v1.SvmService', rpc_method_handlers)
@@ -231,8 +334,8 @@ def add_SvmServiceServicer_to_server(servicer, server):
 class SvmService:
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     @staticmethod
@@ -306,6 +409,33 @@ class SvmService:
             '/svm.v1.SvmService/Describe',
             svm__api_dot_svm__pb2.DescribeRequest.SerializeToString,
             svm__api_dot_svm__pb2.DescribeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PredictStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/svm.v1.SvmService/PredictStream',
+            svm__api_dot_svm__pb2.PredictStreamRequest.SerializeToString,
+            svm__api_dot_svm__pb2.PredictStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -495,6 +625,141 @@ class SvmService:
             '/svm.v1.SvmService/ExportModel',
             svm__api_dot_svm__pb2.ExportModelRequest.SerializeToString,
             svm__api_dot_svm__pb2.ExportModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportModel(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/svm.v1.SvmService/ImportModel',
+            svm__api_dot_svm__pb2.ImportModelRequest.SerializeToString,
+            svm__api_dot_svm__pb2.ImportModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetAlias(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/svm.v1.SvmService/SetAlias',
+            svm__api_dot_svm__pb2.SetAliasRequest.SerializeToString,
+            svm__api_dot_svm__pb2.SetAliasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetTags(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/svm.v1.SvmService/SetTags',
+            svm__api_dot_svm__pb2.SetTagsRequest.SerializeToString,
+            svm__api_dot_svm__pb2.SetTagsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/svm.v1.SvmService/DeleteModel',
+            svm__api_dot_svm__pb2.DeleteModelRequest.SerializeToString,
+            svm__api_dot_svm__pb2.DeleteModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/svm.v1.SvmService/ListHistory',
+            svm__api_dot_svm__pb2.ListHistoryRequest.SerializeToString,
+            svm__api_dot_svm__pb2.ListHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -29,8 +29,8 @@ GRPC_VERSION: str
 class SvmServiceStub:
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     @_typing.overload
@@ -43,6 +43,10 @@ class SvmServiceStub:
     """Applies one model version to rows."""
     Describe: _grpc.UnaryUnaryMultiCallable[_svm_pb2.DescribeRequest, _svm_pb2.DescribeResponse]
     """Tells what a model version is, how it was trained and how close to the optimum it came."""
+    PredictStream: _grpc.StreamStreamMultiCallable[_svm_pb2.PredictStreamRequest, _svm_pb2.PredictStreamResponse]
+    """Predict for each request, answered in order. Requests that are already waiting are computed together;
+    it never waits for more. A bad request ends the stream, after the answers to those before it.
+    """
     UploadDataset: _grpc.StreamUnaryMultiCallable[_svm_pb2.UploadDatasetRequest, _svm_pb2.UploadDatasetResponse]
     """Stores training data that is too large for one message."""
     GetJob: _grpc.UnaryUnaryMultiCallable[_svm_pb2.GetJobRequest, _svm_pb2.GetJobResponse]
@@ -57,13 +61,23 @@ class SvmServiceStub:
     """Lists the newest version of each name, or every version of one name."""
     ExportModel: _grpc.UnaryStreamMultiCallable[_svm_pb2.ExportModelRequest, _svm_pb2.ExportModelResponse]
     """Sends a model file. It holds the support vectors, which are training rows."""
+    ImportModel: _grpc.StreamUnaryMultiCallable[_svm_pb2.ImportModelRequest, _svm_pb2.ImportModelResponse]
+    """Publishes a model file as the next version of a name."""
+    SetAlias: _grpc.UnaryUnaryMultiCallable[_svm_pb2.SetAliasRequest, _svm_pb2.SetAliasResponse]
+    """Points an alias at a version, once that has loaded; or back to where it was; or removes it."""
+    SetTags: _grpc.UnaryUnaryMultiCallable[_svm_pb2.SetTagsRequest, _svm_pb2.SetTagsResponse]
+    """Changes a version's tags."""
+    DeleteModel: _grpc.UnaryUnaryMultiCallable[_svm_pb2.DeleteModelRequest, _svm_pb2.DeleteModelResponse]
+    """Deletes one version, or every version of a name. Refused while an alias points there."""
+    ListHistory: _grpc.UnaryUnaryMultiCallable[_svm_pb2.ListHistoryRequest, _svm_pb2.ListHistoryResponse]
+    """Lists all that was done to a name, and by whom, oldest first."""
 
 @_typing.type_check_only
 class SvmServiceAsyncStub(SvmServiceStub):
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -73,6 +87,10 @@ class SvmServiceAsyncStub(SvmServiceStub):
     """Applies one model version to rows."""
     Describe: _aio.UnaryUnaryMultiCallable[_svm_pb2.DescribeRequest, _svm_pb2.DescribeResponse]  # type: ignore[assignment]
     """Tells what a model version is, how it was trained and how close to the optimum it came."""
+    PredictStream: _aio.StreamStreamMultiCallable[_svm_pb2.PredictStreamRequest, _svm_pb2.PredictStreamResponse]  # type: ignore[assignment]
+    """Predict for each request, answered in order. Requests that are already waiting are computed together;
+    it never waits for more. A bad request ends the stream, after the answers to those before it.
+    """
     UploadDataset: _aio.StreamUnaryMultiCallable[_svm_pb2.UploadDatasetRequest, _svm_pb2.UploadDatasetResponse]  # type: ignore[assignment]
     """Stores training data that is too large for one message."""
     GetJob: _aio.UnaryUnaryMultiCallable[_svm_pb2.GetJobRequest, _svm_pb2.GetJobResponse]  # type: ignore[assignment]
@@ -87,12 +105,22 @@ class SvmServiceAsyncStub(SvmServiceStub):
     """Lists the newest version of each name, or every version of one name."""
     ExportModel: _aio.UnaryStreamMultiCallable[_svm_pb2.ExportModelRequest, _svm_pb2.ExportModelResponse]  # type: ignore[assignment]
     """Sends a model file. It holds the support vectors, which are training rows."""
+    ImportModel: _aio.StreamUnaryMultiCallable[_svm_pb2.ImportModelRequest, _svm_pb2.ImportModelResponse]  # type: ignore[assignment]
+    """Publishes a model file as the next version of a name."""
+    SetAlias: _aio.UnaryUnaryMultiCallable[_svm_pb2.SetAliasRequest, _svm_pb2.SetAliasResponse]  # type: ignore[assignment]
+    """Points an alias at a version, once that has loaded; or back to where it was; or removes it."""
+    SetTags: _aio.UnaryUnaryMultiCallable[_svm_pb2.SetTagsRequest, _svm_pb2.SetTagsResponse]  # type: ignore[assignment]
+    """Changes a version's tags."""
+    DeleteModel: _aio.UnaryUnaryMultiCallable[_svm_pb2.DeleteModelRequest, _svm_pb2.DeleteModelResponse]  # type: ignore[assignment]
+    """Deletes one version, or every version of a name. Refused while an alias points there."""
+    ListHistory: _aio.UnaryUnaryMultiCallable[_svm_pb2.ListHistoryRequest, _svm_pb2.ListHistoryResponse]  # type: ignore[assignment]
+    """Lists all that was done to a name, and by whom, oldest first."""
 
 class SvmServiceServicer(metaclass=_abc_1.ABCMeta):
     """Trains support vector machines, keeps them as numbered versions, and predicts with them.
 
-    A model reference is `name` (the newest version) or `name:3`. Bad input gets INVALID_ARGUMENT or
-    NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
+    INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
     """
 
     @_abc_1.abstractmethod
@@ -118,6 +146,16 @@ class SvmServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_svm_pb2.DescribeResponse, _abc.Awaitable[_svm_pb2.DescribeResponse]]:
         """Tells what a model version is, how it was trained and how close to the optimum it came."""
+
+    @_abc_1.abstractmethod
+    def PredictStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_svm_pb2.PredictStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_svm_pb2.PredictStreamResponse], _abc.AsyncIterator[_svm_pb2.PredictStreamResponse]]:
+        """Predict for each request, answered in order. Requests that are already waiting are computed together;
+        it never waits for more. A bad request ends the stream, after the answers to those before it.
+        """
 
     @_abc_1.abstractmethod
     def UploadDataset(
@@ -174,5 +212,45 @@ class SvmServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_svm_pb2.ExportModelResponse], _abc.AsyncIterator[_svm_pb2.ExportModelResponse]]:
         """Sends a model file. It holds the support vectors, which are training rows."""
+
+    @_abc_1.abstractmethod
+    def ImportModel(
+        self,
+        request_iterator: _MaybeAsyncIterator[_svm_pb2.ImportModelRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_svm_pb2.ImportModelResponse, _abc.Awaitable[_svm_pb2.ImportModelResponse]]:
+        """Publishes a model file as the next version of a name."""
+
+    @_abc_1.abstractmethod
+    def SetAlias(
+        self,
+        request: _svm_pb2.SetAliasRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_svm_pb2.SetAliasResponse, _abc.Awaitable[_svm_pb2.SetAliasResponse]]:
+        """Points an alias at a version, once that has loaded; or back to where it was; or removes it."""
+
+    @_abc_1.abstractmethod
+    def SetTags(
+        self,
+        request: _svm_pb2.SetTagsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_svm_pb2.SetTagsResponse, _abc.Awaitable[_svm_pb2.SetTagsResponse]]:
+        """Changes a version's tags."""
+
+    @_abc_1.abstractmethod
+    def DeleteModel(
+        self,
+        request: _svm_pb2.DeleteModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_svm_pb2.DeleteModelResponse, _abc.Awaitable[_svm_pb2.DeleteModelResponse]]:
+        """Deletes one version, or every version of a name. Refused while an alias points there."""
+
+    @_abc_1.abstractmethod
+    def ListHistory(
+        self,
+        request: _svm_pb2.ListHistoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_svm_pb2.ListHistoryResponse, _abc.Awaitable[_svm_pb2.ListHistoryResponse]]:
+        """Lists all that was done to a name, and by whom, oldest first."""
 
 def add_SvmServiceServicer_to_server(servicer: SvmServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,13 +1,13 @@
 """Between messages and the engine's values."""
 
 import numpy as np
-from svm_engine.model.model import Model
 
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_column, decode_features, encode_column, encode_options, fill_numbers
 from svm_engine.data import Dataset
 from svm_engine.jobs.events import Failed, Succeeded
 from svm_engine.jobs.job import Job
+from svm_engine.model.model import Model
 from svm_engine.model.report import Report
 from svm_engine.store.history import Version
 from svm_server.status import status_of

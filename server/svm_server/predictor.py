@@ -5,11 +5,10 @@ import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 
-from svm_engine.model.model import Model, warm_up
-
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_features, encode_column, fill_numbers
 from svm_engine.data import Features, shape_of
+from svm_engine.model.model import Model, warm_up
 from svm_engine.store.history import Version
 from svm_engine.store.models import Models
 from svm_engine.threads import usable_cores

@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from svm_engine.training.options import Options
-
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_options
 from svm_engine.data import Dataset
@@ -15,6 +13,7 @@ from svm_engine.store.chunks import Chunks
 from svm_engine.store.history import Version
 from svm_engine.store.names import check_name
 from svm_engine.store.store import Store
+from svm_engine.training.options import Options
 from svm_server.calls import receiving, streaming, unary
 from svm_server.convert import dataset_from, description_message, job_message, summary_message
 from svm_server.pages import page

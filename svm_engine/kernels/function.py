@@ -44,8 +44,8 @@ class Kernel:
             # Only a point's neighbours count, and they are as far from the centre as it is.
             return 1 + squared_norms * (math.log(2) / 2)
         with np.errstate(over="ignore", invalid="ignore"):
-            reach = np.sqrt(squared_norms + abs(self.coef0)) ** self.degree
-            sensitivity: NDArray[np.float64] = self.degree * reach * reach.max(initial=0.0) + (self.name == "sigmoid")
+            reach: NDArray[np.float64] = np.sqrt(squared_norms + abs(self.coef0)) ** self.degree
+            sensitivity = self.degree * reach * reach.max(initial=0.0) + (self.name == "sigmoid")
         if not sensitivity.max(initial=0.0) < _LARGEST:
             raise overflow_error(self)
         return sensitivity

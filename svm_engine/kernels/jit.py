@@ -2,34 +2,55 @@
 
 import functools
 import hashlib
-import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from filelock import FileLock
+from numba.core.caching import UserWideCacheLocator
+from numba.core.compiler_lock import global_compiler_lock
 from numba.misc.appdirs import user_cache_dir
 
 
 @functools.cache
-def _cache_folder(package: Path) -> str:
+def _cache_folder(package: Path) -> Path:
     """numba misses an edit to a function that another file calls, so the folder is named after them all."""
-    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
-    return str(Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("svm-engine"), digest))
+    ours = [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))]
+    theirs = [source.read_bytes() for source in sorted(package.glob("*.py"))]
+    digest = hashlib.sha256(b"".join(ours + [text for text in theirs if __name__.encode() in text]))
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("svm-engine"), digest.hexdigest()[:16])
+
+
+class Locator(UserWideCacheLocator):  # type: ignore[misc]
+    """Keeps compiled code by what the sources hold, so that every copy of them shares it."""
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder(Path(self._py_file).parent))
+
+
+@functools.cache
+def _folder_lock(folder: str) -> FileLock:
+    return FileLock(Path(folder, "lock"))
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """For functions that Python calls."""
-    theirs, numba.config.CACHE_DIR = (
-        numba.config.CACHE_DIR,
-        _cache_folder(Path(inspect.getfile(function)).parent),
-    )
+    theirs, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
     try:
-        return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+        dispatcher = numba.njit(function, nogil=True, cache=True, error_model="numpy")
     finally:
-        numba.config.CACHE_DIR = theirs
+        numba.config.CACHE_LOCATOR_CLASSES = theirs
+    load_or_compile = dispatcher.compile
+
+    def one_process_at_a_time(signature: Any) -> Any:
+        """Two that compile at once do the work twice, and can leave numba's index naming the wrong code."""
+        with global_compiler_lock, _folder_lock(dispatcher.stats.cache_path):
+            return load_or_compile(signature)
+
+    dispatcher.compile = one_process_at_a_time
+    return cast(F, dispatcher)
 
 
 def leaf[F: Callable[..., Any]](function: F) -> F:

@@ -20,8 +20,9 @@ from svm_engine.kernels.function import Kernel
 from svm_engine.model.checks import check_parts
 from svm_engine.model.machines import Machines
 from svm_engine.model.model import Model
-from svm_engine.model.report import Record, Report
+from svm_engine.model.report import Report
 from svm_engine.model.transform import Transform
+from svm_engine.record import Record
 
 FORMAT = 1
 

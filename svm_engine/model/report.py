@@ -2,20 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from svm_engine.model.columns import ColumnInfo
+from svm_engine.record import Record
 
 type Task = Literal["classify", "regress", "one_class"]
-
-
-class Record(BaseModel):
-    """An immutable value that is stored as JSON and checked when it is read."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True)
-
-
-class ColumnInfo(Record):
-    name: str
-    kind: Literal["number"]
 
 
 class Report(Record):

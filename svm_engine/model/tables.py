@@ -4,7 +4,7 @@ import numpy as np
 
 from svm_engine.data import Matrix, Table
 from svm_engine.errors import InvalidInputError, quoted
-from svm_engine.model.report import ColumnInfo
+from svm_engine.model.columns import ColumnInfo
 
 
 def encode(table: Table, columns: list[ColumnInfo]) -> Matrix:

@@ -12,7 +12,7 @@ from svm_engine.data import Features, Matrix, check_finite
 from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.rows import shifted
 from svm_engine.model import tables
-from svm_engine.model.report import ColumnInfo
+from svm_engine.model.columns import ColumnInfo
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ lazy from scipy.sparse import csr_array, vstack
 
 from svm_engine.data import Dataset, Features, shape_of
 from svm_engine.errors import DamagedError
-from svm_engine.model.report import Record
+from svm_engine.record import Record
 from svm_engine.store.blobs import map_file
 
 type Array = NDArray[Any]

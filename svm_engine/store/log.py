@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from svm_engine.errors import DamagedError, NotFoundError
-from svm_engine.model.report import Record
+from svm_engine.record import Record
 from svm_engine.store.blobs import Blobs
 
 _ENTRY = re.compile(r"(.+)\.([0-9]{6,})\.json")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, ValidationError
 
 from svm_engine.errors import InvalidInputError, quoted
-from svm_engine.model.report import Record
+from svm_engine.record import Record
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Positive = Annotated[Finite, Field(gt=0)]
@@ -44,6 +44,8 @@ class Options(Record):
     time_limit: Positive | None = _must_be("a number of seconds above 0")
     threads: int | None = _must_be("a whole number above 0", ge=1)
     seed: int | None = _must_be("a whole number, 0 or more", ge=0)
+    ignore: list[str] | None = _must_be("a list of column names")
+    categorical: list[str] | None = _must_be("a list of column names")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from svm_engine.data import Features, Matrix, shape_of
 from svm_engine.errors import InvalidInputError
-from svm_engine.model.report import ColumnInfo
+from svm_engine.model.columns import ColumnInfo
 from svm_engine.model.transform import Transform
 from svm_engine.training.moments import Moments, moments_of
 from svm_engine.training.options import Options

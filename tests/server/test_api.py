@@ -3,10 +3,10 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC
-from svm_engine.model.file import loads
 
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_column, encode_features
+from svm_engine.model.file import loads
 from tests.harness.calls import blobs, dataset, predict, refusal, train, upload
 
 FORMS = {

@@ -2,15 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from svm_engine.model.file import dumps
-from svm_engine.training.options import Options
-from svm_engine.training.train import train
 
 from svm_engine.control import Control
 from svm_engine.data import Dataset
 from svm_engine.errors import DamagedError, InvalidInputError, NotFoundError
+from svm_engine.model.file import dumps
 from svm_engine.store.blobs import Blobs
 from svm_engine.store.models import Models
+from svm_engine.training.options import Options
+from svm_engine.training.train import train
 from tests.harness.calls import blobs
 
 
