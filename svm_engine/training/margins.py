@@ -52,7 +52,7 @@ def _inseparable(hulls: Problem, nearest: Solution) -> InvalidInputError:
     within = " within time_limit" if nearest.stop_reason == "time_limit" else ""
     if np.isinf(hulls.upper).any():
         return InvalidInputError(
-            f"options.C: the classes cannot be separated with this kernel{within}, so there is no hard margin. "
-            "Give a finite C."
+            f"options.C: the classes cannot be separated with this kernel{within}, "
+            "so there is no hard margin. Give a finite C."
         )
     return InvalidInputError(f"options.nu: the classes overlap too much for a margin{within}. Raise nu.")
