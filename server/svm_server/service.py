@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_options
+from svm_api.svm_pb2_grpc import SvmServiceServicer
 from svm_engine.data import Dataset
 from svm_engine.errors import InvalidInputError
 from svm_engine.jobs.events import Failed, Succeeded
@@ -22,7 +23,7 @@ from svm_server.predictor import Predictor
 _EXPORT_CHUNK_BYTES = 1 << 20
 
 
-class Service:
+class Service(SvmServiceServicer):
     def __init__(self, store: Store, queue: Queue, predictor: Predictor) -> None:
         self._models, self._datasets = store.models, store.datasets
         self._queue, self._predictor = queue, predictor
