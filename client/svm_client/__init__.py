@@ -4,6 +4,8 @@ from svm_client.async_client import AsyncClient
 from svm_client.client import Client, Job
 from svm_client.downloaded import DownloadedModel
 from svm_client.errors import (
+    AccessError,
+    ConflictError,
     ConvergenceWarning,
     DeadlineError,
     InvalidInputError,
@@ -16,16 +18,19 @@ from svm_client.errors import (
 )
 from svm_client.jobs import AsyncJob
 from svm_client.options import Options
-from svm_client.records import ColumnInfo, JobStatus, ModelInfo
+from svm_client.records import ColumnInfo, HistoryEvent, JobStatus, ModelInfo, Trial
 
 __all__ = [
+    "AccessError",
     "AsyncClient",
     "AsyncJob",
     "Client",
     "ColumnInfo",
+    "ConflictError",
     "ConvergenceWarning",
     "DeadlineError",
     "DownloadedModel",
+    "HistoryEvent",
     "InvalidInputError",
     "Job",
     "JobCancelledError",
@@ -36,5 +41,6 @@ __all__ = [
     "Options",
     "ServerError",
     "SvmError",
+    "Trial",
     "UnavailableError",
 ]

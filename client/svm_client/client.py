@@ -1,11 +1,14 @@
 """The blocking client: `Calls` and `AsyncJob`, run to their end on the calling thread."""
 
 import os
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from functools import wraps
 from typing import Any, Concatenate, Self, override
 
+from numpy.typing import NDArray
+
 from svm_client.calls import Calls
+from svm_client.connection.credentials import Credentials, Pem
 from svm_client.connection.session import DEFAULT_ADDRESS, DEFAULT_TIMEOUT, Session
 from svm_client.connection.transport import BlockingTransport, iterate, run
 from svm_client.jobs import AsyncJob, JobView
@@ -56,13 +59,23 @@ class Job(JobView):
 class Client:
     """A connection to a server, which any number of threads may share.
 
-    `timeout` is the seconds allowed to each call. Waiting for a job has no limit.
+    `timeout` is the seconds allowed to each call. Waiting for a job has no limit. `tls=True` trusts the
+    public authorities, and `tls_ca` your own; `tls_cert` and `tls_key` are the client's, for mutual TLS.
     """
 
     def __init__(
-        self, address: str | LocalServer = DEFAULT_ADDRESS, *, timeout: float | None = DEFAULT_TIMEOUT
+        self,
+        address: str | LocalServer = DEFAULT_ADDRESS,
+        *,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        token: str | None = None,
+        tls: bool = False,
+        tls_ca: Pem | None = None,
+        tls_cert: Pem | None = None,
+        tls_key: Pem | None = None,
     ) -> None:
-        self._inner = Calls(Session(BlockingTransport, address, timeout))
+        credentials = Credentials(token, tls, tls_ca, tls_cert, tls_key)
+        self._inner = Calls(Session(BlockingTransport, address, timeout, credentials))
 
     @classmethod
     def local(cls, store: str | os.PathLike[str], *, timeout: float | None = DEFAULT_TIMEOUT) -> Self:
@@ -77,13 +90,26 @@ class Client:
     submit = _giving_job(_blocking(Calls.submit))
     predict = _blocking(Calls.predict)
     decision_function = _blocking(Calls.decision_function)
+    predict_proba = _blocking(Calls.predict_proba)
     evaluate = _blocking(Calls.evaluate)
     describe = _blocking(Calls.describe)
     models = _blocking(Calls.models)
     versions = _blocking(Calls.versions)
     job = _giving_job(_blocking(Calls.job))
     download = _blocking(Calls.download)
+    export = _blocking(Calls.export)
+    upload = _blocking(Calls.upload)
+    set_alias = _blocking(Calls.set_alias)
+    rollback = _blocking(Calls.rollback)
+    remove_alias = _blocking(Calls.remove_alias)
+    set_tags = _blocking(Calls.set_tags)
+    delete = _blocking(Calls.delete)
+    history = _blocking(Calls.history)
     close = _blocking(Calls.close)
+
+    def predict_stream(self, ref: str, batches: Iterable[Any]) -> Iterator[NDArray[Any]]:
+        """`predict` for each batch, in order. Another thread takes batches and sends them ahead."""
+        return iterate(self._inner.predict_stream(ref, batches))
 
     def jobs(self, name: str | None = None) -> list[Job]:
         """All jobs, or those that train one name, newest first."""

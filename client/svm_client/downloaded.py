@@ -1,6 +1,7 @@
 """A model in the caller's own process."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from svm_api.codec import MalformedError
 from svm_client.errors import InvalidInputError, ServerError, SvmError
 from svm_client.inputs.features import as_features
 lazy from svm_engine import errors as engine_errors
-lazy from svm_engine.model.file import loads
+lazy from svm_engine.model.file import dumps, loads
+lazy from svm_engine.model.model import Model
 
 
 class DownloadedModel:
@@ -21,12 +23,9 @@ class DownloadedModel:
     """
 
     def __init__(self, data: bytes) -> None:
+        require_engine()
         try:
-            load = loads
-        except ImportError as error:
-            raise SvmError(f"a downloaded model needs the svm-service package installed: {error}") from error
-        try:
-            self.model = load(data)
+            self.model = loads(data)
         except engine_errors.EngineError as error:
             raise ServerError(str(error)) from None
 
@@ -38,6 +37,10 @@ class DownloadedModel:
         """Two classes: (n,), positive for the second. More: (n, classes)."""
         return _apply(self.model.decision_function, X)
 
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """(n, classes), from a model that was trained with `probability`."""
+        return _apply(self.model.predict_proba, X)
+
     def __getattr__(self, name: str) -> Any:
         if name == "model" or name.startswith("_"):  # as asked by copy and pickle, before there is a model
             raise AttributeError(name)
@@ -45,6 +48,25 @@ class DownloadedModel:
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *(name for name in dir(self.model) if not name.startswith("_"))})
+
+
+def require_engine() -> None:
+    if find_spec("svm_engine") is None:
+        raise SvmError(
+            "a model in this process needs the svm-service package, and only svm-client is installed; "
+            "`predict` uses the model on the server, and `export` gives its file"
+        )
+
+
+def as_model_file(model: Any) -> bytes:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if isinstance(model, DownloadedModel):
+        return dumps(model.model)
+    require_engine()
+    if isinstance(model, Model):
+        return dumps(model)
+    raise InvalidInputError(f"model must be what `download` or `export` gave, not {type(model).__name__}")
 
 
 def _apply(method: Callable[[Any], NDArray[Any]], X: Any) -> NDArray[Any]:

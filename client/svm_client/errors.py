@@ -15,7 +15,15 @@ class InvalidInputError(SvmError, ValueError):
 
 
 class NotFoundError(SvmError, LookupError):
-    """No such model, version or job."""
+    """No such model, version, alias or job."""
+
+
+class ConflictError(SvmError):
+    """The store's present state rules the request out, as when an alias points to what is to be deleted."""
+
+
+class AccessError(SvmError):
+    """The token is missing or unknown, or its role does not allow the call."""
 
 
 class LimitError(SvmError):
@@ -45,6 +53,11 @@ class ConvergenceWarning(UserWarning):
 _ERROR_OF_STATUS: dict[str, type[SvmError]] = {
     "INVALID_ARGUMENT": InvalidInputError,
     "NOT_FOUND": NotFoundError,
+    "FAILED_PRECONDITION": ConflictError,
+    "ALREADY_EXISTS": ConflictError,
+    "ABORTED": ConflictError,
+    "UNAUTHENTICATED": AccessError,
+    "PERMISSION_DENIED": AccessError,
     "RESOURCE_EXHAUSTED": LimitError,
     "UNAVAILABLE": UnavailableError,
     "DEADLINE_EXCEEDED": DeadlineError,

@@ -1,6 +1,6 @@
 """The training options, listed for editors and type checkers. The server holds their defaults and checks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
 
@@ -27,3 +27,10 @@ class Options(TypedDict, total=False):
     time_limit: float | None
     threads: int | None
     seed: int | None
+    tune: bool | Mapping[str, Iterable[float]] | None
+    cv: int | None
+    scoring: str | None
+    probability: bool | None
+    threshold: float | None
+    ignore: Iterable[str] | None
+    categorical: Iterable[str] | None

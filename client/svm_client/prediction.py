@@ -1,30 +1,110 @@
-"""Asking about any number of rows."""
+"""Asking about any number of rows, in one go or as a stream."""
 
-from typing import Any
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable
+from contextlib import aclosing
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from svm_api import codec
 from svm_api import svm_pb2 as pb
+from svm_api.codec import Features
 from svm_client.connection.session import Session
-from svm_client.errors import InvalidInputError, as_invalid_input
-from svm_client.inputs.features import as_features, count_rows
+from svm_client.errors import InvalidInputError, UnavailableError, as_invalid_input
+from svm_client.inputs.features import as_features
 from svm_client.inputs.parts import plan_parts, take_rows
 
+type Batches = Iterable[Any] | AsyncIterable[Any]
 
-async def ask(
-    session: Session, ref: str, X: Any, *, decision_values: bool
-) -> tuple[list[pb.PredictResponse], int]:
-    """The answers for X's parts, all from the version that gave the first; and the number of rows."""
+
+async def ask(session: Session, ref: str, X: Any, **wanted: Any) -> list[pb.PredictResponse]:
+    """The answers for X's parts, all from the version that gave the first."""
     answers: list[pb.PredictResponse] = []
     with as_invalid_input():
         features = as_features(X)
         for rows in plan_parts(features):
             model = f"{answers[0].name}:{answers[0].version}" if answers else ref
             part = codec.encode_features(take_rows(features, rows))
-            request = pb.PredictRequest(model=model, features=part, decision_values=decision_values)
             try:
-                answers.append(await session.call("Predict", request))
+                answers.append(
+                    await session.call("Predict", pb.PredictRequest(model=model, features=part, **wanted))
+                )
             except InvalidInputError as error:
                 if not answers:
                     raise
                 raise InvalidInputError(f"{error} (rows are counted after the first {rows.start})") from None
-    return answers, count_rows(features)
+    return answers
+
+
+def predictions(answers: list[pb.PredictResponse]) -> NDArray[Any]:
+    return _joined([codec.decode_column(answer.predictions) for answer in answers])
+
+
+def numbers(
+    answers: list[pb.PredictResponse], field: Literal["decision_values", "probabilities"]
+) -> NDArray[np.float64]:
+    """A vector if there is one number for each row, or else a matrix."""
+    values = _joined([np.array(getattr(answer, field)) for answer in answers])
+    rows = sum(_count(answer.predictions) for answer in answers)
+    return values if len(values) == rows else values.reshape(rows, -1)
+
+
+def _count(column: pb.Column) -> int:
+    return len(column.numbers or column.integers or column.texts or column.flags)
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class Pipeline:
+    """Sends batches without waiting for their answers. A failure comes after the answers before it."""
+
+    def __init__(self, session: Session, ref: str) -> None:
+        self._session, self._ref = session, ref
+        self._unanswered: deque[tuple[Features, int]] = deque()
+        """Each batch, and the number of its parts."""
+        self._failure: Exception | None = None
+
+    async def run(self, batches: Batches) -> AsyncGenerator[NDArray[Any]]:
+        answers: list[pb.PredictResponse] = []
+        async with aclosing(
+            self._session.stream("PredictStream", self._requests(batches), None)
+        ) as responses:
+            async for message in responses:
+                answers.append(message.response)
+                if len(answers) == self._unanswered[0][1]:
+                    features, parts = self._unanswered.popleft()
+                    if parts > 1 and len({answer.version for answer in answers}) > 1:  # `ref` moved meanwhile
+                        answers = await ask(self._session, self._ref, features)
+                    yield predictions(answers)
+                    answers = []
+        if self._failure:
+            raise self._failure
+        if self._unanswered:
+            raise UnavailableError("the server ended the stream before it had answered every batch")
+
+    async def _requests(self, batches: Batches) -> AsyncGenerator[pb.PredictStreamRequest]:
+        try:
+            async for batch in batches if isinstance(batches, AsyncIterable) else _one_by_one(batches):
+                for request in self._encode(batch):
+                    yield request
+        except Exception as error:  # gRPC would only cancel the call, and lose the answers on their way
+            self._failure = error
+
+    def _encode(self, batch: Any) -> list[pb.PredictStreamRequest]:
+        with as_invalid_input():
+            features = as_features(batch)
+            parts = [codec.encode_features(take_rows(features, rows)) for rows in plan_parts(features)]
+        self._unanswered.append((features, len(parts)))
+        return [
+            pb.PredictStreamRequest(request=pb.PredictRequest(model=self._ref, features=part))
+            for part in parts
+        ]
+
+
+async def _one_by_one(batches: Iterable[Any]) -> AsyncGenerator[Any]:
+    for batch in batches:
+        yield batch

@@ -16,10 +16,34 @@ type JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 @dataclass(frozen=True)
 class ColumnInfo:
-    """A column of a training table, and what it was taken for."""
+    """A column of a training table, and what was done with it. An "ignored" one need not be sent."""
 
     name: str
     kind: str
+    treatment: str
+    missing: int
+    levels: tuple[str, ...]
+    fill: float | None
+
+    @classmethod
+    def from_message(cls, message: pb.ColumnInfo) -> Self:
+        fill = message.fill if message.HasField("fill") else None
+        return cls(
+            message.name, message.kind, message.treatment, message.missing, tuple(message.levels), fill
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One cross-validated setting. One that was dropped early has fewer `fold_scores` than the others."""
+
+    params: Mapping[str, float]
+    score: float
+    fold_scores: tuple[float, ...]
+
+    @classmethod
+    def from_message(cls, message: pb.Trial) -> Self:
+        return cls(dict(sorted(message.params.items())), message.score, tuple(message.fold_scores))
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +72,12 @@ class ModelInfo:
     coef: NDArray[np.float64] | None = field(compare=False)
     margin: NDArray[np.float64] | None = field(compare=False)
     loss_curve: NDArray[np.float64] | None = field(compare=False)
+    rows_without_target: int
+    trials: tuple[Trial, ...] = field(compare=False)
+    notes: tuple[str, ...] = field(compare=False)
+    aliases: tuple[str, ...] = field(compare=False)
+    tags: Mapping[str, str] = field(compare=False)
+    data_fingerprint: str
 
     @classmethod
     def from_message(cls, message: pb.ModelInfo) -> Self:
@@ -63,7 +93,7 @@ class ModelInfo:
             params=codec.decode_options(message.params),
             n_rows=message.n_rows,
             n_features=message.n_features,
-            columns=tuple(ColumnInfo(column.name, column.kind) for column in message.columns),
+            columns=tuple(map(ColumnInfo.from_message, message.columns)),
             n_support=message.n_support,
             converged=message.converged,
             stop_reason=message.stop_reason,
@@ -75,6 +105,12 @@ class ModelInfo:
             coef=_array([row.values for row in message.coef]),
             margin=_array(message.margin),
             loss_curve=_array(message.loss_curve),
+            rows_without_target=message.rows_without_target,
+            trials=tuple(map(Trial.from_message, message.trials)),
+            notes=tuple(message.notes),
+            aliases=tuple(message.aliases),
+            tags=dict(sorted(message.tags.items())),
+            data_fingerprint=message.data_fingerprint,
         )
 
     @property
@@ -128,6 +164,23 @@ class JobStatus:
     @property
     def done(self) -> bool:
         return self.state not in ("queued", "running")
+
+
+@dataclass(frozen=True)
+class HistoryEvent:
+    """One thing that was done to a name. `actor` names the token that did it."""
+
+    time: datetime | None
+    actor: str
+    action: str
+    versions: tuple[int, ...]
+    alias: str
+
+    @classmethod
+    def from_message(cls, message: pb.HistoryEvent) -> Self:
+        return cls(
+            _time(message, "time"), message.actor, message.action, tuple(message.versions), message.alias
+        )
 
 
 def _time(message: Any, name: str) -> datetime | None:

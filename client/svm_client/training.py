@@ -15,20 +15,24 @@ from svm_client.records import ModelInfo
 
 
 async def prepare(
-    session: Session, name: str, X: Any, y: Any, sample_weight: Any, groups: Any, options: Options
-) -> pb.TrainRequest:
-    """A request that is harmless to repeat. Data too large for it is uploaded first."""
+    session: Session,
+    request: pb.TrainRequest,
+    options: Options,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+) -> None:
+    """Completes a request, and makes it harmless to repeat. Data too large for it is uploaded first."""
     with as_invalid_input():
-        request = pb.TrainRequest(
-            name=name, options=codec.encode_options(options), request_id=os.urandom(16).hex()
-        )
+        request.options.CopyFrom(codec.encode_options(options))
+        request.request_id = os.urandom(16).hex()
         dataset = await session.transport.compute(lambda: Dataset.of(X, y, sample_weight, groups))
         parts = await session.transport.compute(dataset.parts)
         if len(parts) == 1:
             request.data.CopyFrom(dataset.encode(parts[0]))
         else:
             request.dataset_id = await _upload(session, dataset, parts)
-    return request
 
 
 async def start(session: Session, request: pb.TrainRequest) -> AsyncJob:

@@ -53,4 +53,4 @@ def test_the_wheel_trains_and_predicts_without_heavy_libraries(wheel, server, tm
     wheel.extractall(tmp_path)
     command = [sys.executable, "-c", ONLY_ITS_DEPENDENCIES, server.address]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, text=True)
-    assert output.startswith("low high False\na downloaded model needs the svm-service package")
+    assert output.startswith("low high False\na model in this process needs the svm-service package")

@@ -14,6 +14,8 @@ from svm_client.errors import ServerError
 _START_SECONDS = 120
 _STOP_SECONDS = 15
 _LOG_LINES = 15
+_ACCESS_SETTINGS = ("SVM_TLS", "SVM_TOKEN")
+"""These are meant for other servers: the private folder guards this one."""
 
 
 class LocalServer:
@@ -37,6 +39,9 @@ class LocalServer:
                     "off",
                     "--exit-with-stdin",
                 ],
+                env={
+                    name: value for name, value in os.environ.items() if not name.startswith(_ACCESS_SETTINGS)
+                },
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

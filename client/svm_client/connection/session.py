@@ -9,6 +9,7 @@ lazy import random
 import grpc
 
 from svm_client.connection import forks
+from svm_client.connection.credentials import Credentials
 from svm_client.connection.transport import Transport
 from svm_client.errors import DeadlineError, SvmError, UnavailableError, error_for
 lazy from svm_client.connection.local import LocalServer
@@ -22,14 +23,18 @@ _LAST_WORD_SECONDS = 2.0
 
 
 class Session:
-    """Any call made here may be repeated, so it must be one that does no harm twice."""
+    """`call`, `upload` and `download` may repeat a request, so it must be one that does no harm twice."""
 
     def __init__(
-        self, transport_type: type[Transport], server: str | LocalServer, timeout: float | None
+        self,
+        transport_type: type[Transport],
+        server: str | LocalServer,
+        timeout: float | None,
+        credentials: Credentials,
     ) -> None:
         forks.refuse_unsafe_child()
         self._local = None if isinstance(server, str) else server
-        self.transport = transport_type(server if isinstance(server, str) else server.address)
+        self.transport = transport_type(server if isinstance(server, str) else server.address, credentials)
         self.timeout = timeout
         self._closed = False
 
@@ -43,6 +48,17 @@ class Session:
                 failure = self._translate(error)
             retry = retry or self.retry()
             await retry.pause_or_raise(failure)
+
+    async def call_once(self, method: str, request: Any) -> Any:
+        """For a request that would do harm twice, such as a rollback."""
+        self._check_open()
+        try:
+            return await self.transport.call(method, request, self.timeout)
+        except grpc.RpcError as error:
+            failure = self._translate(error)
+        if isinstance(failure, UnavailableError | DeadlineError):
+            raise type(failure)(f"{failure}; the history shows whether the change was made")
+        raise failure
 
     async def try_once(self, method: str, request: Any) -> Any:
         """A last word on the way out: brief, and None if it fails."""

@@ -15,6 +15,7 @@ import grpc
 
 from svm_api.svm_pb2_grpc import SvmServiceStub
 from svm_client.connection import forks
+from svm_client.connection.credentials import Credentials
 
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -33,8 +34,9 @@ _CHANNEL_OPTIONS = (
 class Transport(ABC):
     """Methods are given by name, and fail with `grpc.RpcError`."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, credentials: Credentials) -> None:
         self.address = address
+        self._tls, self._metadata = credentials.tls, credentials.metadata
         self._channels: list[Any] = []  # more than one only if threads race to make the first call
 
     @cached_property
@@ -55,7 +57,7 @@ class Transport(ABC):
 
     @abstractmethod
     def stream(self, method: str, request: Any, timeout: float | None) -> AsyncGenerator[Any]:
-        """Closing the generator ends the call."""
+        """Closing the generator ends the call. For a two-way stream, `request` is a generator too."""
 
     @abstractmethod
     async def sleep(self, seconds: float) -> None: ...
@@ -74,11 +76,12 @@ class Transport(ABC):
 class BlockingTransport(Transport):
     @override
     async def call(self, method: str, request: Any, timeout: float | None) -> Any:
-        return getattr(self._stub, method)(request, timeout)
+        return getattr(self._stub, method)(request, timeout, self._metadata)
 
     @override
     async def stream(self, method: str, request: Any, timeout: float | None) -> AsyncGenerator[Any]:
-        call = getattr(self._stub, method)(request, timeout)
+        requests = iterate(request) if isinstance(request, AsyncGenerator) else request
+        call = getattr(self._stub, method)(requests, timeout, self._metadata)
         try:
             for response in call:
                 yield response
@@ -95,6 +98,8 @@ class BlockingTransport(Transport):
 
     @override
     def _open_channel(self) -> grpc.Channel:
+        if self._tls:
+            return grpc.secure_channel(self.address, self._tls, _CHANNEL_OPTIONS)
         return grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
 
     @override
@@ -105,11 +110,11 @@ class BlockingTransport(Transport):
 class AsyncioTransport(Transport):
     @override
     async def call(self, method: str, request: Any, timeout: float | None) -> Any:
-        return await getattr(self._stub, method)(request, timeout=timeout)
+        return await getattr(self._stub, method)(request, timeout=timeout, metadata=self._metadata)
 
     @override
     async def stream(self, method: str, request: Any, timeout: float | None) -> AsyncGenerator[Any]:
-        call = getattr(self._stub, method)(request, timeout=timeout)
+        call = getattr(self._stub, method)(request, timeout=timeout, metadata=self._metadata)
         try:
             async for response in call:
                 yield response
@@ -126,6 +131,8 @@ class AsyncioTransport(Transport):
 
     @override
     def _open_channel(self) -> grpc.aio.Channel:
+        if self._tls:
+            return grpc.aio.secure_channel(self.address, self._tls, _CHANNEL_OPTIONS)
         return grpc.aio.insecure_channel(self.address, _CHANNEL_OPTIONS)
 
     @override

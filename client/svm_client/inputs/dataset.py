@@ -23,12 +23,13 @@ class Dataset:
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """A `y` that is text names a column of X, which is then no feature."""
-        if isinstance(y, str):
-            X, y = _split_off(X, y)
+        """Text in place of the values names a column of X, which is then no feature."""
+        X, y = _split_off(X, y, "y")
+        X, sample_weight = _split_off(X, sample_weight, "sample_weight")
+        X, groups = _split_off(X, groups, "groups")
         features = as_features(X)
         rows = count_rows(features)
-        target_name, y = _named(y)
+        target_name, y = _named(y, "y")
         weights = _per_row(sample_weight, "sample_weight", rows)
         if weights is not None and weights.dtype == object:
             raise InvalidInputError("sample_weight holds text; give a number for each row")
@@ -49,14 +50,18 @@ class Dataset:
         return message
 
 
-def _split_off(X: Any, name: str) -> tuple[Any, Any]:
+def _split_off(X: Any, name: Any, title: str) -> tuple[Any, Any]:
+    if not isinstance(name, str):
+        return X, name
     columns = dict(named_columns(X) or ())
     if name not in columns:
-        raise InvalidInputError(f"y is {quoted(name)}, which is not a column of X; give a name or the values")
+        raise InvalidInputError(
+            f"{title} is {quoted(name)}, which is not a column of X; give a name or the values"
+        )
     return columns, {name: columns.pop(name)}
 
 
-def _named(y: Any) -> tuple[str, Any]:
+def _named(y: Any, title: str) -> tuple[str, Any]:
     """The name and values of a series, or of a table of one column."""
     if y is None:
         return "", None
@@ -67,13 +72,13 @@ def _named(y: Any) -> tuple[str, Any]:
         case [(name, values)]:
             return str(name), values
         case several:
-            raise InvalidInputError(f"y has {len(several)} columns; give one")
+            raise InvalidInputError(f"{title} has {len(several)} columns; give one")
 
 
 def _per_row(values: Any, title: str, rows: int) -> Column | None:
     if values is None:
         return None
-    column = as_column(values, title, labels=True)
+    column = as_column(_named(values, title)[1], title, labels=True)
     if len(column) != rows:
         raise InvalidInputError(f"{title} has {len(column)} values, but X has {rows} rows; give one for each")
     return column

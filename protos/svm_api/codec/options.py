@@ -3,7 +3,7 @@
 Only types are checked here. Defaults and ranges are the engine's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 lazy import difflib
@@ -15,7 +15,7 @@ from svm_api import svm_pb2 as pb
 from svm_api.codec.errors import MalformedError, quoted
 
 _FIELDS = pb.TrainOptions.DESCRIPTOR.fields_by_name
-_RENAMED = {"c": "C", "gamma_rule": "gamma", "balance_classes": "class_weight"}
+_RENAMED = {"c": "C", "gamma_rule": "gamma", "balance_classes": "class_weight", "grid": "tune"}
 _OPTION_OF_FIELD = {field: _RENAMED.get(field, field) for field in _FIELDS}
 OPTION_NAMES = tuple(dict.fromkeys(_OPTION_OF_FIELD.values()))
 
@@ -39,6 +39,14 @@ def encode_options(options: Mapping[str, Any]) -> pb.TrainOptions:
                 pass
             case "class_weight", weights:
                 _set_class_weight(message, weights)
+            case "tune", Mapping() as grid:
+                _set_grid(message, grid)
+            case "tune", search if not isinstance(search, bool):
+                raise MalformedError(
+                    f'tune must be True or a grid such as {{"C": [1, 10]}}, not {quoted(search)}'
+                )
+            case "ignore" | "categorical", columns:
+                getattr(message, name).extend(str(column) for column in _listed(columns))
             case "gamma", str(rule):
                 message.gamma_rule = rule
             case "C", price:
@@ -49,7 +57,9 @@ def encode_options(options: Mapping[str, Any]) -> pb.TrainOptions:
 
 
 def decode_options(message: pb.TrainOptions) -> dict[str, Any]:
-    """The options that are set. The keys of `class_weight` are labels written as text."""
+    """The options that are set. The keys of `class_weight` are labels written as text; `tune` is a flag or a grid."""
+    if message.grid and message.HasField("tune") and not message.tune:
+        raise MalformedError("options has a grid, but tune is false; leave one of them out")
     if message.balance_classes and message.class_weight:
         raise MalformedError("options has both class_weight and balance_classes; give only one of them")
     options: dict[str, Any] = {}
@@ -60,6 +70,10 @@ def decode_options(message: pb.TrainOptions) -> dict[str, Any]:
             case "balance_classes":
                 if value:
                     options["class_weight"] = "balanced"
+            case "grid":
+                options["tune"] = {name: row.values[:] for name, row in sorted(value.items())}
+            case "ignore" | "categorical" as name:
+                options[name] = value[:]
             case name:
                 options[_OPTION_OF_FIELD[name]] = value
     return options
@@ -86,6 +100,22 @@ def _set_class_weight(message: pb.TrainOptions, weights: Any) -> None:
         text = str(_plain(label))
         _check_type(f"class_weight[{quoted(text)}]", weight, FieldDescriptor.TYPE_DOUBLE)
         message.class_weight[text] = weight
+
+
+def _set_grid(message: pb.TrainOptions, grid: Mapping[Any, Any]) -> None:
+    if not grid:
+        raise MalformedError('tune is an empty grid; give values such as {"C": [1, 10]}, or True')
+    for name, values in grid.items():
+        row = message.grid[str(name)]
+        for value in _listed(values):
+            _check_type(f"each value of tune[{quoted(name)}]", value, FieldDescriptor.TYPE_DOUBLE)
+            row.values.append(value)
+
+
+def _listed(values: Any) -> list[Any]:
+    """A single value stands for a list of one."""
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [_plain(value) for value in (values if several else [values])]
 
 
 def _check_type(option: str, value: Any, field_type: int) -> None:
