@@ -4,10 +4,18 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from svm_engine.errors import CancelledError
 from svm_engine.threads import map_threads, usable_cores
+
+type Spread = Callable[[Callable[[Any, Any, Control], Any], Any, Sequence[Any], Control], list[Any]]
+
+
+def on_threads[S, T, R](
+    function: Callable[[S, T, "Control"], R], shared: S, pieces: Sequence[T], control: "Control"
+) -> list[R]:
+    return control.map(lambda piece, share: function(shared, piece, share), pieces)
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,12 @@ class Control:
     """Hears how much is done, from 0 to 1. A solver may fall back a little."""
     deadline: float = math.inf
     """On the clock of `time.monotonic`."""
+    spread: Spread = on_threads
+    """Gives  function(shared, piece, a control)  of each piece, in order, wherever it runs them.
+
+    The function is a module's own, and all but the control can be pickled. Pieces are small; `shared`
+    is large, and is the same object in each call that a job makes.
+    """
 
     def out_of_time(self) -> bool:
         """Whether to finish with the best result so far. Raises if the work was cancelled."""
@@ -40,6 +54,10 @@ class Control:
             deadline=min(self.deadline, time.monotonic() + (seconds or math.inf)),
             threads=(lambda: min(threads, self.threads())) if threads else self.threads,
         )
+
+    def part(self, start: float, end: float) -> Self:
+        """The control of a step that takes the progress from `start` to `end`."""
+        return replace(self, report=lambda fraction: self.report(start + fraction * (end - start)))
 
     def map[T, R](self, function: Callable[[T, Self], R], pieces: Sequence[T]) -> list[R]:
         """Runs independent pieces side by side. Each gets a share of the threads and of the progress."""

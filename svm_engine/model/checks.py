@@ -7,17 +7,25 @@ import numpy as np
 from scipy import sparse
 
 from svm_engine.model.model import Model
+from svm_engine.model.params import Params
 
 
 def check_parts(model: Model) -> None:
     """Raises ValueError."""
-    report, transform, machines = model.report, model.transform, model.machines
-    kernel, width, support = machines.kernel, transform.output_width, machines.support
-    classes = len(report.classes)
-    _require(classes >= 2 if report.task == "classify" else classes == 0, "classes")
-    count = 1
+    params = Params.model_validate(model.report.params, strict=True)
+    classes, count = len(model.report.classes), 1
     if classes > 2:
-        count = {"ovr": classes, "ovo": math.comb(classes, 2)}[report.params["multiclass"]]
+        _require(params.multiclass, "params.multiclass")
+        count = classes if params.multiclass == "ovr" else math.comb(classes, 2)
+    _check_machines(model, count)
+    _check_transform(model)
+    _check_calibration(model, params, count)
+    _check_report(model, params, count)
+
+
+def _check_machines(model: Model, count: int) -> None:
+    machines = model.machines
+    kernel, width, support = machines.kernel, model.transform.output_width, machines.support
     _require(
         1 <= kernel.degree <= 100 and 0 < kernel.gamma < math.inf and math.isfinite(kernel.coef0), "kernel"
     )
@@ -32,9 +40,42 @@ def check_parts(model: Model) -> None:
     if kernel.name == "linear" or machines.slopes is not None:
         _require(isinstance(machines.slopes, np.ndarray), "slopes")
         _check_array("slopes", machines.slopes, (count, width))
+
+
+def _check_transform(model: Model) -> None:
+    transform = model.transform
     if transform.shift is not None or transform.factor is not None:
-        _check_array("shift", transform.shift, (width,))
-        _check_array("factor", transform.factor, (width,))
+        _check_vectors(transform, transform.output_width, "shift", "factor")
+
+
+def _check_calibration(model: Model, params: Params, count: int) -> None:
+    calibration, classes = model.calibration, len(model.report.classes)
+    _require(bool(params.probability) == bool(calibration), "params.probability")
+    _require(params.threshold is None or (calibration and classes == 2), "params.threshold")
+    if calibration:
+        _require(classes, "calibration")
+        _check_vectors(calibration, count, "gains", "offsets")
+        _check_vectors(calibration, classes, "shifts")
+        if classes > 2:
+            _check_vectors(calibration, classes, "sharpness", "biases")
+        else:
+            _require(calibration.sharpness is None and calibration.biases is None, "calibration")
+
+
+def _check_report(model: Model, params: Params, count: int) -> None:
+    report, classes = model.report, model.report.classes
+    _require(len(set(classes)) == len(classes) >= 2 if report.task == "classify" else not classes, "classes")
+    _require(all(-(2**63) <= label < 2**63 for label in classes if isinstance(label, int)), "classes")
+    _require(params.task in (None, report.task), "params.task")
+    _require(params.kernel in (None, model.machines.kernel.name), "params.kernel")
+    _require(report.n_support == len(model.machines.support), "n_support")
+    _require(len(report.intercept) in (0, count) and len(report.margin) in (0, count), "intercept")
+
+
+def _check_vectors(owner: object, length: int, *names: str) -> None:
+    for name in names:
+        _require(isinstance(getattr(owner, name), np.ndarray), name)
+        _check_array(name, getattr(owner, name), (length,))
 
 
 def _check_array(name: str, array: Any, shape: tuple[int, ...]) -> None:

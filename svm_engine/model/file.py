@@ -2,7 +2,7 @@
 
 format, checksum     its number; SHA-256 over the name, type, shape and bytes of every other tensor
 header               JSON: the report, the kernel and the other settings
-the rest             the arrays of the transform and the machines; a sparse one is four tensors
+the rest             the arrays of the transform, machines and calibration; a sparse one is four tensors
 """
 
 import hashlib
@@ -17,6 +17,7 @@ from scipy import sparse
 
 from svm_engine.errors import DamagedError
 from svm_engine.kernels.function import Kernel
+from svm_engine.model.calibration import Calibration
 from svm_engine.model.checks import check_parts
 from svm_engine.model.machines import Machines
 from svm_engine.model.model import Model
@@ -30,13 +31,14 @@ type Tensors = dict[str, NDArray[Any]]
 
 _TRANSFORM_ARRAYS = "shift", "factor"
 _MACHINE_ARRAYS = "intercepts", "support", "dual_coef", "vectors", "slopes"
+_CALIBRATION_ARRAYS = "gains", "offsets", "shifts", "sharpness", "biases"
 _SPARSE_PARTS = "data", "indices", "indptr", "shape"
 
 
 class _Header(Record):
     report: Report
     kernel: Kernel
-    tolerance: float
+    tolerance: float = Field(ge=0, allow_inf_nan=False)
     width: int = Field(ge=1, lt=2**31)
     degree: int = Field(ge=1, le=100)
 
@@ -51,6 +53,8 @@ def dumps(model: Model) -> bytes:
         degree=transform.degree,
     )
     tensors = _flatten(transform, _TRANSFORM_ARRAYS) | _flatten(machines, _MACHINE_ARRAYS)
+    if model.calibration:
+        tensors |= _flatten(model.calibration, _CALIBRATION_ARRAYS)
     tensors["format"] = np.array([FORMAT])
     tensors["header"] = np.frombuffer(header.model_dump_json().encode(), np.uint8)
     tensors["checksum"] = np.frombuffer(_checksum(tensors), np.uint8)
@@ -67,7 +71,9 @@ def loads(data: bytes) -> Model:
         header = _Header.model_validate_json(tensors["header"].tobytes())
         scaling, arrays = _gather(tensors, _TRANSFORM_ARRAYS), _gather(tensors, _MACHINE_ARRAYS)
         transform = Transform(header.width, header.report.columns, header.degree, **scaling)
-        model = Model(header.report, transform, Machines(header.kernel, tolerance=header.tolerance, **arrays))
+        machines = Machines(header.kernel, tolerance=header.tolerance, **arrays)
+        calibration = _gather(tensors, _CALIBRATION_ARRAYS)
+        model = Model(header.report, transform, machines, Calibration(**calibration) if calibration else None)
         check_parts(model)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise DamagedError(f"The model file is damaged, or is not one: {str(error)[:200]}") from error

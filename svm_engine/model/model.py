@@ -11,6 +11,7 @@ from scipy import sparse
 from svm_engine.data import Column, Features, Matrix, as_features, check_finite, shape_of
 from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.function import Kernel
+from svm_engine.model.calibration import Calibration
 from svm_engine.model.machines import Floats, Machines
 from svm_engine.model.report import Report
 from svm_engine.model.transform import Transform
@@ -28,6 +29,7 @@ class Model:
     report: Report
     transform: Transform
     machines: Machines
+    calibration: Calibration | None = None
 
     def predict(self, features: Any) -> Column:
         """Labels of the type that was trained on, target values, or 1 for an inlier and −1 for an outlier."""
@@ -37,8 +39,19 @@ class Model:
         """Two classes: a value a row, positive for the second. More: a score for each class."""
         return self.answer(features)[1]
 
+    def predict_proba(self, features: Any) -> Floats:
+        """Rows by classes."""
+        return self.probabilities(self.decision_function(features))
+
+    def probabilities(self, decision_values: Floats) -> Floats:
+        """The same, from what `decision_function` or `answer` gave."""
+        if self.calibration is None:
+            fix = "Train it with probability=True." if self.report.classes else "Only classifiers have them."
+            raise InvalidInputError(f"probabilities: this model has none. {fix}")
+        return np.exp(self.calibration.log_probabilities(decision_values))
+
     def answer(self, features: Any) -> tuple[Column, Floats]:
-        """Both at once."""
+        """The predictions and the decision values at once."""
         decisions = self._decisions(as_features(features))
         if self.report.task == "regress":
             return decisions, decisions
@@ -61,12 +74,8 @@ class Model:
 
     def decide(self, matrix: Matrix) -> Floats:
         """The decision values of rows that are already transformed."""
-        values = self.machines(matrix)
-        if len(values) == 1:
-            return values[0]  # type: ignore[no-any-return]
-        if self.report.params["multiclass"] == "ovr":
-            return values.T
-        return count_votes(np.ascontiguousarray(values), len(self.report.classes))
+        classes, multiclass = len(self.report.classes), self.report.params.get("multiclass")
+        return decisions_of(self.machines(matrix), classes, multiclass, self.calibration)
 
     @cached_property
     def _rows_per_piece(self) -> int:
@@ -117,6 +126,19 @@ class Model:
         """Roughly, with the copies that prediction keeps."""
         parts = self.machines.vectors, self.machines.slopes, self.machines.dual_coef, self.transform.shift
         return 4096 + 16 * sum(part.size for part in parts if part is not None)
+
+
+def decisions_of(
+    values: NDArray[Any], classes: int, multiclass: str | None, calibration: Calibration | None = None
+) -> Floats:
+    """From each machine's values, which are machines by rows."""
+    if calibration:
+        return calibration.decide(values, pairwise=multiclass == "ovo")
+    if len(values) == 1:
+        return values[0]  # type: ignore[no-any-return]
+    if multiclass == "ovr":
+        return values.T
+    return count_votes(np.ascontiguousarray(values, np.float64), classes)
 
 
 def choose_classes(decisions: Floats) -> NDArray[np.intp]:

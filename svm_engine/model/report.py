@@ -1,11 +1,20 @@
 """What a model says about itself. The fields are explained in svm.proto, under ModelInfo."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from svm_engine.model.columns import ColumnInfo
 from svm_engine.record import Record
 
 type Task = Literal["classify", "regress", "one_class"]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Trial(Record):
+    params: dict[str, float]
+    score: float
+    fold_scores: list[float]
 
 
 class Report(Record):
@@ -14,10 +23,10 @@ class Report(Record):
     target: str = ""
     params: dict[str, Any]
     """The options as resolved, spelled as in the SDK."""
-    n_rows: int
-    n_features: int
+    n_rows: Count
+    n_features: Count
     columns: list[ColumnInfo] = []
-    n_support: int
+    n_support: Count
     converged: bool
     stop_reason: str
     duality_gap: float | None = None
@@ -27,3 +36,6 @@ class Report(Record):
     intercept: list[float] = []
     margin: list[float] = []
     loss_curve: list[float] = []
+    rows_without_target: Count = 0
+    trials: list[Trial] = []
+    notes: list[str] = []
