@@ -1,0 +1,202 @@
+"""Models to and from LIBSVM's files, against its own programs."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from svm_engine.errors import InvalidInputError
+from svm_engine.interchange import from_libsvm, to_libsvm
+from svm_engine.model import file
+from tests.harness.engine import blobs, fit, kernel_matrix, wave
+
+KERNEL_FLAGS = "-t 0", "-t 1 -d 2 -r 1", "-t 2 -g 0.4", "-t 3 -g 0.05 -r -0.2"
+SMALL = """svm_type c_svc
+kernel_type rbf
+gamma 0.5
+nr_class 2
+total_sv 2
+rho 0.25
+label 1 -1
+nr_sv 1 1
+SV
+1 1:1 2:0.5
+-1 2:-1
+"""
+
+
+def imported(*texts, **options):
+    return file.loads(file.dumps(from_libsvm(*texts, **options)))
+
+
+def assert_same_labels(model, X, theirs):
+    """But for tied votes, which LIBSVM gives to the label that it met first."""
+    scores = model.decision_function(X)
+    clear = np.ones(len(theirs), bool)
+    if scores.ndim == 2 and model.report.params["multiclass"] == "ovo":
+        votes = np.sort(scores.round(), axis=1)
+        clear = votes[:, -1] > votes[:, -2]
+    assert clear.mean() > 0.8 and len(set(theirs)) > 1
+    assert_array_equal(model.predict(X)[clear], theirs[clear])
+
+
+def spread_out(X):
+    return X * [1, 300, 0.01, 5][: X.shape[1]] + [0, -4000, 1, 0][: X.shape[1]]
+
+
+@pytest.mark.parametrize("kernel", KERNEL_FLAGS)
+@pytest.mark.parametrize("kind", ["-s 0 -c 3", "-s 1 -n 0.4"])
+@pytest.mark.parametrize("labels", [[1, -1], [0, 1], [7, -3, 40, 2]])
+def test_an_imported_classifier_gives_svm_predicts_labels(libsvm, kernel, kind, labels):
+    X, codes = blobs(1, rows=300, classes=len(labels), apart=3)
+    X, codes = spread_out(np.vstack([X[np.argsort(codes[:150])], X[150:]])), np.sort(codes[:150])
+    files = libsvm.train(f"{kind} {kernel}", X[:150], np.array(labels)[codes], scaling="-l -1")
+    assert f"label {' '.join(map(str, labels))}" in files[0]
+    model = imported(*files)
+    assert model.report.classes == sorted(labels)
+    assert_same_labels(model, X[150:], libsvm.predict(*files, X[150:]))
+
+
+@pytest.mark.parametrize("kernel", KERNEL_FLAGS)
+@pytest.mark.parametrize("kind", ["-s 3 -p 0.05", "-s 4", "-s 2 -n 0.3"])
+def test_imported_regressions_and_one_class_models(libsvm, kernel, kind):
+    X, y = wave(2, rows=200)
+    files = libsvm.train(f"{kind} {kernel}", X[:100] + 1, y[:100])
+    assert_allclose(imported(*files).predict(X[100:] + 1), libsvm.predict(*files, X[100:] + 1), atol=1e-9)
+
+
+def test_a_scaled_target_comes_back_in_its_own_units(libsvm):
+    X, y = wave(3)
+    X, y = spread_out(X), 500 + 40 * y
+    files = libsvm.train("-s 3", X, y, scaling="-l 0 -u 2 -y -1 3")
+    expected = y.min() + (libsvm.predict(*files, X) + 1) / 4 * np.ptp(y)
+    assert_allclose(imported(*files).predict(X), expected, atol=1e-2)
+
+
+def test_a_feature_that_never_varied_is_ignored_as_svm_scale_does(libsvm):
+    X, y = wave(4)
+    flat = X * [1, 0, 1] + [0, 5, 0]
+    files = libsvm.train("-s 3", flat, y, scaling="-l -1")
+    assert_allclose(imported(*files).predict(X), libsvm.predict(*files, X), atol=1e-4)
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+def test_sparse_vectors_and_either_index_base(libsvm, zero_based):
+    X = sparse.random_array((100, 40), density=0.1, rng=5, format="csr")
+    files = libsvm.train("-s 3 -p 0.01", X, X.sum(axis=1), zero_based=zero_based)
+    model = imported(*files)
+    assert sparse.issparse(model.support_vectors)
+    assert_allclose(model.predict(X), libsvm.predict(*files, X, zero_based=zero_based), atol=1e-9)
+
+
+def test_precomputed_kernels_in_both_directions(libsvm):
+    X, y = blobs(6, rows=60, classes=3, apart=3)
+    gram = kernel_matrix(X, X, gamma=0.3)
+    numbered = np.column_stack([np.arange(1, 61), gram])
+    files = libsvm.train("-t 4", numbered, y, zero_based=True)
+    assert_same_labels(imported(*files, n_features=60), gram, libsvm.predict(*files, numbered, "", True))
+    ours = fit(gram, y, kernel="precomputed")
+    assert_same_labels(ours, gram, libsvm.predict(*to_libsvm(ours), numbered, "", True))
+
+
+def test_an_imported_model_claims_no_certificate():
+    report = imported(SMALL).report
+    assert (report.converged, report.stop_reason) == (False, "imported")
+    assert report.duality_gap is None and report.objective is None and not report.metrics
+
+
+def test_line_endings_and_a_byte_order_mark_change_nothing():
+    assert file.dumps(imported("\ufeff" + SMALL.replace("\n", "\r\n\r\n"))) == file.dumps(imported(SMALL))
+
+
+def test_features_past_the_last_one_mentioned_still_count_in_the_kernel(libsvm):
+    model, X = SMALL.replace("c_svc", "epsilon_svr"), wave(7, width=4)[0]
+    assert_allclose(imported(model, n_features=4).predict(X), libsvm.predict(model, None, X), atol=1e-12)
+    with pytest.raises(InvalidInputError, match="must be from 2"):
+        from_libsvm(model, n_features=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("gamma 0.5\n", "", "line 8: gamma is missing"),
+        ("gamma 0.5", "gamma nan", "line 3: 'nan' is not a finite number"),
+        ("gamma 0.5", "gamma -1", "its kernel"),
+        ("rbf", "cubic", "line 2: 'kernel_type cubic' is not a setting"),
+        ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
+        ("nr_class 2", "nr_class 1", "single class"),
+        ("label 1 -1", "label 1 1", "line 7"),
+        ("rho 0.25", "rho 1 2", "line 6: 1 values are expected"),
+        ("nr_sv 1 1", "nr_sv 1 2", "does not add up"),
+        ("1:1 2:0.5", "2:1 1:0.5", "line 10: '1' is not a whole number from 3"),
+        ("2:-1", "99999999999:1", "line 11"),
+        ("2:-1", "2:x", "line 11: 'x'"),
+        ("-1 2:-1\n", "", "1 support vectors, but total_sv is 2"),
+    ],
+)
+def test_a_faulty_model_is_refused_with_its_cause(old, new, message):
+    with pytest.raises(InvalidInputError, match=message):
+        from_libsvm(SMALL.replace(old, new))
+
+
+def test_a_file_cut_at_any_place_is_refused():
+    for end in range(len(SMALL)):
+        with pytest.raises(InvalidInputError):
+            from_libsvm(SMALL[:end])
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ("1 1:0.5\n", 'line 1: "x" is expected'),
+        ("x\n-1 1\n1 0 1\n", "uses feature 2, which the range file lacks"),
+        ("x\n-1 1\n1 0 1\n2 3 3\n", "line 4: each range"),
+        ("y\n0 1\n-1 1\nx\n-1 1\n1 0 1\n2 0 1\n", "the model is a classifier"),
+    ],
+)
+def test_a_faulty_range_file_is_refused(ranges, message):
+    with pytest.raises(InvalidInputError, match=message):
+        from_libsvm(SMALL, ranges)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "sigmoid"])
+@pytest.mark.parametrize(("classes", "multiclass"), [(2, "ovo"), (4, "ovo"), (4, "ovr")])
+def test_svm_predict_gives_an_exported_classifiers_labels(libsvm, kernel, classes, multiclass):
+    X, y = blobs(8, rows=300, classes=classes, apart=3)
+    X, y = spread_out(X), 5 - 3 * y
+    model = fit(X[:150], y[:150], kernel=kernel, multiclass=multiclass, solver="smo")
+    assert_same_labels(model, X[150:], libsvm.predict(*to_libsvm(model), X[150:]))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"kernel": "linear"}, {"nu": 0.4, "scale": "minmax"}, {"scale": "none"}, {"epsilon": 1e3}]
+)
+def test_an_exported_regression_answers_in_the_targets_units(libsvm, options):
+    X, y = wave(9)
+    X = spread_out(X)
+    model = fit(X, 100 + 10 * y, tol=1e-8, **options)
+    files = to_libsvm(model)
+    assert (files.ranges is None) == (options.get("scale") == "none")
+    assert_allclose(libsvm.predict(*files, X), model.predict(X), atol=2e-3)  # svm-scale keeps six digits
+    assert_allclose(imported(*files, n_features=3).predict(X), model.predict(X), atol=1e-6)
+
+
+def test_an_exported_one_class_model(libsvm):
+    X, _ = wave(10, rows=200)
+    model = fit(X[:100], task="one_class", nu=0.3)
+    assert_same_labels(model, X[100:], libsvm.predict(*to_libsvm(model), X[100:]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        (["no", "yes"], {}, "the label 'no'"),
+        ([0, 2**40], {}, "32-bit"),
+        ([0, 1], {"polynomial_features": 2}, "polynomial features"),
+    ],
+)
+def test_what_the_format_cannot_express_is_refused(labels, options, message):
+    X, y = blobs(11)
+    model = fit(X, np.array(labels, object if labels[0] else None)[y], **options)
+    with pytest.raises(InvalidInputError, match=message):
+        to_libsvm(model)
