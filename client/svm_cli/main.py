@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from svm_cli.commands import jobs, models, predict, train
+from svm_cli.commands import jobs, models, plot, predict, train
 from svm_cli.errors import InputError
 from svm_cli.options import with_option_groups
 from svm_cli.output import note
@@ -23,6 +23,7 @@ for command in (
     train.train,
     predict.predict,
     predict.evaluate,
+    plot.plot,
     models.describe,
     models.models,
     jobs.jobs,
