@@ -1,5 +1,6 @@
 """A dataset once it is checked: what is to be learned, from which rows, and how much each counts."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -28,11 +29,31 @@ class Examples:
     """Each row's number in the dataset."""
     classes: list[Any]
     class_weights: Floats
+    rows_without_target: int = 0
 
     @property
     def costs(self) -> Floats:
         """What each row's loss is multiplied by, beside C."""
         return self.weights * self.class_weights[self.targets] if self.classes else self.weights
+
+    @property
+    def level_and_spread(self) -> tuple[float, float]:
+        """The mean and standard deviation of a regression's targets."""
+        if self.task != "regress":
+            return 0.0, 1.0
+        about_first = self.targets - self.targets[0]
+        mean = np.average(about_first, weights=self.weights)
+        spread = math.sqrt(np.average((about_first - mean) ** 2, weights=self.weights))
+        if not math.isfinite(spread):
+            raise InvalidInputError("targets: some are so large that their squares overflow. Rescale them.")
+        return float(self.targets[0] + mean), spread or 1.0
+
+    def largest_nu(self, multiclass: str | None) -> float:
+        """Each side of a machine must hold ν / 2 of the weight of both."""
+        totals = np.bincount(self.targets, self.costs)
+        return float(
+            2 * totals.min() / (totals.sum() if multiclass == "ovr" else totals.min() + totals.max())
+        )
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         features, targets = take_rows(self.features, rows), self.targets[rows]
@@ -54,15 +75,17 @@ def examples_of(dataset: Dataset, options: Options) -> Examples:
     weights = _weights(dataset.sample_weight, count)
     task = options.task or _infer_task(dataset.targets, options)
     if task == "one_class":
-        targets = np.zeros(count)
+        targets, known = np.zeros(count), np.ones(count, bool)
     elif dataset.targets is None:
         raise InvalidInputError('targets: give one for each row, or ask for task="one_class".')
     else:
         targets, known = _known_targets(dataset.targets, task, may_be_missing=isinstance(features, dict))
-        weights = weights * known
+    weights = weights * known
     if not weights.any():
         raise InvalidInputError("targets: no row has both a target and a sample_weight above 0.")
-    examples = Examples(task, features, targets, weights, np.arange(count), [], np.empty(0))
+    examples = Examples(
+        task, features, targets, weights, np.arange(count), [], np.empty(0), int((~known).sum())
+    )
     if task == "classify":
         return _with_classes(examples, options)
     return examples if weights.all() else examples.take(np.flatnonzero(weights))

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from svm_engine.control import Control
-from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.gram import CpuGram, Gram
 from svm_engine.kernels.points import Embedding
 from svm_engine.kernels.precomputed import PrecomputedGram
@@ -25,12 +24,8 @@ from svm_engine.training.options import Options
 from svm_engine.training.scaling import Scaled
 lazy from svm_engine.solvers import gradient
 
-
-@dataclass(frozen=True)
-class Fit:
-    machines: Machines
-    problems: list[Problem]
-    solutions: list[Solution]
+type Solved = list[tuple[Problem, Solution]]
+"""One for each machine."""
 
 
 class Fitter:
@@ -38,9 +33,9 @@ class Fitter:
         self.matrix, self.examples = scaled.matrix, examples
         self._costs = examples.costs
         # The solvers see a regression target as (y − level) / unit.
-        self._level, spread = _level_and_spread(examples)
+        self._level, spread = examples.level_and_spread
         self._unit = spread if params.scale == "auto" else 1.0
-        self.params = _settle(params, scaled, self._unit)
+        self.params = settle(params, scaled, self._unit)
         self._tol = (self.params.tol or 0.0) * (
             min(1.0, spread / self._unit) if self.params.solver == "smo" else 1
         )
@@ -51,13 +46,18 @@ class Fitter:
         elif isinstance(self.matrix, np.ndarray):
             self.matrix = self.matrix.astype(np.float64, copy=False)
 
-    def fit(self, control: Control) -> Fit:
-        def fit_one(formulate: Callable[[], Problem], share: Control) -> tuple[Problem, Solution]:
-            problem = formulate()
+    def solve(self, C: float | None, control: Control, earlier: tuple[float, Solved] | None = None) -> Solved:
+        """`earlier` is a lower C and what it gave, to start from."""
+        formulations = self._formulations(C or 1.0)
+        is_warm = self.params.solver in ("smo", "coordinate") and math.inf != C
+
+        def solve_one(at: int, share: Control) -> tuple[Problem, Solution]:
+            problem = formulations[at]()
+            if earlier and C and is_warm:
+                problem = _started_from(*earlier[1][at], problem, C / earlier[0])
             return problem, self._solve(problem, share)
 
-        problems, solutions = map(list, zip(*control.map(fit_one, self._formulations()), strict=True))
-        return Fit(self._machines(problems, solutions), problems, solutions)
+        return control.map(solve_one, range(len(formulations)))
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name
@@ -69,10 +69,10 @@ class Fitter:
         self._centre = embedding.centre
         return CpuGram(embedding, matrix, threads)
 
-    def _formulations(self) -> list[Callable[[], Problem]]:
+    def _formulations(self, C: float) -> list[Callable[[], Problem]]:
         """One for each machine. They are built as they are needed, on the thread that solves them."""
         params, count = self.params, len(self.examples.classes)
-        rows, costs, C = np.arange(len(self._costs)), self._costs, params.C or 1.0
+        rows, costs = np.arange(len(self._costs)), self._costs
         if self.examples.task == "one_class":
             return [partial(formulations.one_class, rows, costs, params.nu or 0.0)]
         if self.examples.task == "regress":
@@ -82,23 +82,21 @@ class Fitter:
             epsilon = (params.epsilon or 0.0) / self._unit
             return [partial(formulations.regression, *data, epsilon, squared=params.has_squared_loss)]
         if count == 2 or params.multiclass == "ovr":
-            return [partial(self._classifier, [rows], positive) for positive in range(count == 2, count)]
+            return [partial(self._classifier, [rows], positive, C) for positive in range(count == 2, count)]
         members = [np.flatnonzero(self.examples.targets == code) for code in range(count)]
         pairs = itertools.combinations(range(count), 2)
         return [
-            partial(self._classifier, [members[first], members[second]], second) for first, second in pairs
+            partial(self._classifier, [members[first], members[second]], second, C) for first, second in pairs
         ]
 
-    def _classifier(self, parts: list[Indices], positive: int) -> Problem:
+    def _classifier(self, parts: list[Indices], positive: int, C: float) -> Problem:
         rows, params = np.concatenate(parts), self.params
         signs, costs = np.where(self.examples.targets[rows] == positive, 1.0, -1.0), self._costs[rows]
         if params.nu:
             return formulations.nearest_hulls(rows, signs, costs, params.nu * costs.sum() / 2)
-        if math.inf == params.C:
+        if math.inf == C:
             return formulations.nearest_hulls(rows, signs, costs * math.inf, 1.0)
-        return formulations.classification(
-            rows, signs, costs, params.C or 1.0, squared=params.has_squared_loss
-        )
+        return formulations.classification(rows, signs, costs, C, squared=params.has_squared_loss)
 
     def _solve(self, problem: Problem, control: Control) -> Solution:
         params, tol, matrix = self.params, self._tol, self.matrix
@@ -124,7 +122,8 @@ class Fitter:
         away = slope @ self._centre
         return replace(solution, slope=slope, offsets=solution.offsets - away, fitted=solution.fitted + away)
 
-    def _machines(self, problems: list[Problem], solutions: list[Solution]) -> Machines:
+    def machines(self, solved: Solved) -> Machines:
+        problems, solutions = zip(*solved, strict=True)
         used = [np.flatnonzero(solution.beta) for solution in solutions]
         rows = np.concatenate([problem.rows[some] for problem, some in zip(problems, used, strict=True)])
         beta = np.concatenate([solution.beta[some] for solution, some in zip(solutions, used, strict=True)])
@@ -149,18 +148,19 @@ class Fitter:
         )
 
 
-def _level_and_spread(examples: Examples) -> tuple[float, float]:
-    if examples.task != "regress":
-        return 0.0, 1.0
-    about_first = examples.targets - examples.targets[0]
-    mean = np.average(about_first, weights=examples.weights)
-    spread = math.sqrt(np.average((about_first - mean) ** 2, weights=examples.weights))
-    if not math.isfinite(spread):
-        raise InvalidInputError("targets: some are so large that their squares overflow. Rescale them.")
-    return float(examples.targets[0] + mean), spread or 1.0
+def _started_from(earlier: Problem, solution: Solution, problem: Problem, ratio: float) -> Problem:
+    """Most variables that are at a bound stay there as C rises. If none is, the solution hardly moves."""
+    beta = solution.beta
+    at_lower, at_upper = (beta == earlier.lower) & (beta != 0), (beta == earlier.upper) & (beta != 0)
+    if not (at_lower.any() or at_upper.any() or problem.split):
+        return replace(problem, start=beta)
+    inside = (ratio * beta).clip(problem.lower, problem.upper)
+    return replace(
+        problem, start=np.where(at_lower, problem.lower, np.where(at_upper, problem.upper, inside))
+    )
 
 
-def _settle(params: Options, scaled: Scaled, unit: float) -> Options:
+def settle(params: Options, scaled: Scaled, unit: float) -> Options:
     """Resolves the options that depend on the scaled data."""
     width, solver = scaled.matrix.shape[1], params.solver or "auto"
     solver = linear.choose(scaled.matrix, params.has_squared_loss) if solver == "auto" else solver

@@ -1,27 +1,43 @@
 """Everything that can be settled, or refused, before any solver runs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_engine.data import Dataset, as_features, check_finite, shape_of
 from svm_engine.errors import InvalidInputError, quoted
-from svm_engine.training import defaults
 from svm_engine.training.examples import Examples, examples_of
 from svm_engine.training.options import Options
+from svm_engine.training.tuning import folds, rules
+
+_AUTOMATIC_SETTINGS = 60
 
 
 @dataclass(frozen=True)
 class Plan:
     examples: Examples
     params: Options
+    """With a grid, they hold its most demanding setting."""
+    folds: NDArray[np.intp] | None = None
+    """Each row's, if there is any cross-validation."""
+    grid: dict[str, list[float]] = field(default_factory=dict)
+    open_options: list[str] = field(default_factory=list)
+    """Those that an automatic search is to choose."""
+
+    @property
+    def settings(self) -> int:
+        """How many will be tried; for an automatic search, roughly."""
+        return _AUTOMATIC_SETTINGS if self.open_options else math.prod(map(len, self.grid.values()))
 
 
 def check(dataset: Dataset, options: Options) -> Plan:
     """Raises InvalidInputError for a request that cannot succeed. It is quick, and compiles nothing."""
+    grid = rules.grid_of(options)
+    options = rules.at_corner(options, grid)
     examples = examples_of(dataset, options)
-    params = defaults.resolve(options, examples.task)
+    params = rules.resolve(options, examples, has_groups=dataset.groups is not None)
     features = as_features(dataset.features)
     if not isinstance(features, dict):
         check_finite(features)
@@ -30,14 +46,16 @@ def check(dataset: Dataset, options: Options) -> Plan:
         raise InvalidInputError(f"features: a precomputed kernel must be square, not {count} by {width}.")
     if params.nu and examples.classes:
         _check_nu(params.nu, examples, params)
-    return Plan(examples, params)
+    if not params.scoring:
+        return Plan(examples, params)
+    open_options = rules.open_options(options, params) if params.tune is True else []
+    dealt = folds.deal(examples, dataset.groups, params)
+    return Plan(examples, params.but(tune=None, cv=int(dealt.max()) + 1), dealt, grid, open_options)
 
 
 def _check_nu(nu: float, examples: Examples, params: Options) -> None:
-    """Each side of a machine must hold ν / 2 of the weight of both."""
-    totals = np.bincount(examples.targets, examples.costs)
-    both = totals.sum() if params.multiclass == "ovr" else totals.min() + totals.max()
-    if nu > (most := 2 * totals.min() / both):
+    if nu > (most := examples.largest_nu(params.multiclass)):
+        totals = np.bincount(examples.targets, examples.costs)
         raise InvalidInputError(
             f"options.nu: {nu:g} is infeasible, as class {quoted(examples.classes[totals.argmin()])} is too "
             f'small. Give at most {math.floor(most * 1e4) / 1e4:g}, or class_weight="balanced".'

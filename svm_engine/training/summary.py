@@ -6,19 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_engine.data import Matrix, shape_of
-from svm_engine.model.model import Model, choose_classes
+from svm_engine.model.machines import Machines
+from svm_engine.model.model import Model, choose_classes, decisions_of
 from svm_engine.model.report import Report
 from svm_engine.model.transform import Transform
 from svm_engine.solvers.problem import Solution
 from svm_engine.training.examples import Examples
-from svm_engine.training.fitting import Fit
+from svm_engine.training.fitting import Solved
 from svm_engine.training.options import Options
 
 _WORST_FIRST = "time_limit", "max_iter", "stalled", "converged"
 
 
-def report_of(fit: Fit, transform: Transform, examples: Examples, params: Options) -> Report:
-    machines, solutions = fit.machines, fit.solutions
+def report_of(
+    solved: Solved, machines: Machines, transform: Transform, examples: Examples, params: Options
+) -> Report:
+    solutions = [solution for _, solution in solved]
     stop_reason = min((solution.stop_reason for solution in solutions), key=_WORST_FIRST.index)
     intercepts, margins = machines.intercepts, np.empty(0)
     if machines.slopes is not None:
@@ -42,16 +45,16 @@ def report_of(fit: Fit, transform: Transform, examples: Examples, params: Option
         intercept=intercepts.tolist(),
         margin=margins.tolist(),
         loss_curve=_summed_curve(solutions),
+        rows_without_target=examples.rows_without_target,
     )
 
 
-def training_scores(model: Model, fit: Fit, matrix: Matrix, examples: Examples) -> dict[str, float]:
+def training_scores(solved: Solved, predicted: NDArray[Any] | None, examples: Examples) -> dict[str, float]:
     """From the values that the solvers left behind, as far as those go."""
     targets, weights = examples.targets, examples.weights
-    if examples.task == "classify":
-        right = _predicted_classes(model, fit, matrix, examples) == targets
-        return {"train_accuracy": float(np.average(right, weights=weights))}
-    problem, solution = fit.problems[0], fit.solutions[0]
+    if predicted is not None:
+        return {"train_accuracy": float(np.average(predicted == targets, weights=weights))}
+    problem, solution = solved[0]
     values = _values(solution)[: len(targets)]
     if examples.task == "one_class":
         return {"train_outlier_share": float(np.average(values <= 0, weights=weights))}
@@ -66,18 +69,19 @@ def _values(solution: Solution) -> NDArray[np.float64]:
     return solution.fitted + float(solution.offsets.sum()) / len(solution.offsets)
 
 
-def _predicted_classes(model: Model, fit: Fit, matrix: Matrix, examples: Examples) -> NDArray[Any]:
-    count, pairs = len(examples.targets), zip(fit.problems, fit.solutions, strict=True)
-    if len(fit.problems[0].rows) == count:
-        values = np.empty((len(fit.problems), count))
-        for line, (problem, solution) in zip(values, pairs, strict=True):
+def predicted_classes(model: Model, solved: Solved, matrix: Matrix, examples: Examples) -> NDArray[Any]:
+    """Of the training rows."""
+    count = len(examples.targets)
+    if len(solved[0][0].rows) == count:
+        values = np.empty((len(solved), count))
+        for line, (problem, solution) in zip(values, solved, strict=True):
             line[problem.rows] = _values(solution)
-        return choose_classes(values[0] if len(values) == 1 else values.T)
-    # One against one: a row that wins all of its own class's pairs is right, whatever the others say.
-    lost = np.unique(np.concatenate([p.rows[(_values(s) > 0) != (p.upper > 0)] for p, s in pairs]))
-    predicted = examples.targets.copy()
-    for at in range(0, len(lost), 512):
-        predicted[lost[at : at + 512]] = choose_classes(model.decide(matrix[lost[at : at + 512]]))
+        return choose_classes(decisions_of(values, len(examples.classes), "ovr", model.calibration))
+    # One against one: a row that wins all of its own class's pairs has the most votes.
+    lost = np.unique(np.concatenate([p.rows[(_values(s) > 0) != (p.upper > 0)] for p, s in solved]))
+    unsure, predicted = np.arange(count) if model.calibration else lost, examples.targets.copy()
+    for at in range(0, len(unsure), 512):
+        predicted[unsure[at : at + 512]] = choose_classes(model.decide(matrix[unsure[at : at + 512]]))
     return predicted
 
 

@@ -1,0 +1,1 @@
+"""Cross-validation, and the searches that are built on it."""
