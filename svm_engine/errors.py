@@ -17,6 +17,18 @@ class NotFoundError(EngineError):
     """The request names something that does not exist."""
 
 
+class ConflictError(EngineError):
+    """The request could succeed, but not as things stand."""
+
+
+class LimitError(EngineError):
+    """The work would pass a bound that the operator has set."""
+
+
+class UnavailableError(EngineError):
+    """The same request may succeed if it is sent again."""
+
+
 class DamagedError(EngineError):
     """Stored bytes are not what was written."""
 

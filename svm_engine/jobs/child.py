@@ -14,7 +14,7 @@ from pathlib import Path
 
 from svm_engine.errors import EngineError
 from svm_engine.jobs import messages
-from svm_engine.jobs.messages import Cancel, Order, Outcome, Progress, Ready, Share, WorkerLostError
+from svm_engine.jobs.messages import Cancel, Compiling, Order, Outcome, Progress, Ready, Share, WorkerLostError
 lazy from svm_engine.jobs import trainer  # loads once the priority has dropped: its threads inherit that
 
 _NICENESS = 10
@@ -32,6 +32,7 @@ class Child:
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
+        trainer.on_first_compile(lambda: self._send(Compiling()))
         trainer.warm_up()
         while True:
             self._send(Ready())

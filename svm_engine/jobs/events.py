@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter
 
-from svm_engine.errors import CancelledError, DamagedError, EngineError, InvalidInputError
+from svm_engine.errors import CancelledError, DamagedError, EngineError, InvalidInputError, LimitError
 from svm_engine.jobs.messages import WorkerLostError
 from svm_engine.store.blobs import StoreError, StoreFullError
 from svm_engine.store.log import Event
@@ -13,6 +13,7 @@ from svm_engine.store.log import Event
 _FAILURES: dict[str, type[EngineError]] = {
     "cancelled": CancelledError,
     "invalid_input": InvalidInputError,
+    "limit": LimitError,
     "damaged": DamagedError,
     "worker_lost": WorkerLostError,
     "store_full": StoreFullError,
@@ -28,6 +29,24 @@ class Submitted(Event):
     dataset_id: str
     uploaded: bool
     """Whether the caller knows the dataset's id, and so may use it for other jobs."""
+    fingerprint: str
+    tags: dict[str, str]
+    actor: str
+    server: str
+    """The server that is to run it. No other starts or ends it."""
+
+
+class Claimed(Event):
+    """Another server takes it over from one that has gone."""
+
+    event: Literal["claimed"] = "claimed"
+    server: str
+
+
+class CancelAsked(Event):
+    """Tells the job's server of a cancel that another has received."""
+
+    event: Literal["cancel_asked"] = "cancel_asked"
 
 
 class Started(Event):
@@ -61,8 +80,6 @@ class Failed(Event):
 
 
 type Ending = Succeeded | Failed
-type JobEvent = Submitted | Started | Crashed | Succeeded | Failed
+type JobEvent = Submitted | Claimed | CancelAsked | Started | Crashed | Succeeded | Failed
 
-EVENTS: TypeAdapter[JobEvent] = TypeAdapter(
-    Annotated[Submitted | Started | Crashed | Succeeded | Failed, Field(discriminator="event")]
-)
+EVENTS: TypeAdapter[JobEvent] = TypeAdapter(Annotated[JobEvent, Field(discriminator="event")])

@@ -1,10 +1,23 @@
 """One job: a replay of its log, and what is known of it only while it runs."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from svm_engine.jobs.events import EVENTS, Crashed, Ending, Failed, JobEvent, Started, Submitted, Succeeded
+from svm_engine.errors import DamagedError
+from svm_engine.jobs.events import (
+    EVENTS,
+    CancelAsked,
+    Claimed,
+    Crashed,
+    Ending,
+    Failed,
+    JobEvent,
+    Started,
+    Submitted,
+    Succeeded,
+)
 from svm_engine.store.blobs import Blobs
 from svm_engine.store.log import Log
 
@@ -14,19 +27,22 @@ type State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 class Job:
     submitted: Submitted
 
-    def __init__(self, blobs: Blobs, job_id: str, length: int = 0) -> None:
+    def __init__(self, blobs: Blobs, job_id: str) -> None:
         self.id = job_id
+        self.log = Log(blobs, f"jobs/{job_id}", EVENTS, self._apply)
+        self.server = ""
         self.start_time: datetime | None = None
         self.crashes: list[str] = []
+        self.cancel_asked = False
         self.ending: Ending | None = None
-        self._progress = 0.0
+        self.closed = False
+        """Whether the ending is in the log."""
+        self.damage = ""
+        """Why a part of the log cannot be read. Such a job is neither shown nor run."""
         self.changed = asyncio.Event()
         """Set at the next change, and then replaced. Take it before looking at the job."""
+        self._progress = 0.0
         self._running = False
-        self._log_is_closed = False
-        self._log = Log(blobs, f"jobs/{job_id}", EVENTS, self._apply)
-        self._log.replay(length)
-        self._running = False  # whoever started it is gone
 
     @property
     def state(self) -> State:
@@ -46,14 +62,12 @@ class Job:
         """Sorts jobs in the order in which they were accepted."""
         return self.submitted.time.timestamp(), self.id
 
-    def submit(self, event: Submitted) -> None:
-        """Writes the first event, unless another writer has."""
-        self._log.append(lambda: None if hasattr(self, "submitted") else event)
-
-    async def record(self, event: JobEvent) -> None:
-        """Writes an event durably. Nothing follows an ending."""
-        await asyncio.to_thread(self._log.append, lambda: None if self._log_is_closed else event)
-        self.announce()
+    async def record(self, event: JobEvent, provided: Callable[[], bool] = lambda: True) -> None:
+        """Writes an event durably, if a condition holds of the log that it joins. None follows an ending."""
+        try:
+            await asyncio.to_thread(self.log.append, lambda: event if provided() and not self.closed else None)
+        finally:
+            self.announce()
 
     def end(self, ending: Ending) -> None:
         """Shows an ending to callers without recording it."""
@@ -69,14 +83,20 @@ class Job:
         changed, self.changed = self.changed, asyncio.Event()
         changed.set()
 
-    def _apply(self, event: JobEvent) -> None:
+    def _apply(self, event: JobEvent | DamagedError) -> None:
         match event:
             case Submitted():
-                self.submitted = event
+                self.submitted, self.server = event, event.server
+            case Claimed():
+                self.server, self._running, self._progress = event.server, False, 0.0
+            case CancelAsked():
+                self.cancel_asked = True
             case Started():
                 self._running, self.start_time = True, event.time
             case Crashed():
                 self._running, self._progress = False, 0.0
                 self.crashes.append(event.cause)
             case Succeeded() | Failed():
-                self.ending, self._log_is_closed = event, True
+                self.ending, self.closed = event, True
+            case DamagedError():
+                self.damage = self.damage or str(event)

@@ -32,6 +32,10 @@ class Cancel:
     """Stop the present order."""
 
 
+class Compiling:
+    """The worker has met code that is not in the disk cache."""
+
+
 class Ready:
     """The worker is warm and has no order."""
 
@@ -48,7 +52,7 @@ class Outcome:
 
 
 type ToWorker = Order | Share | Cancel
-type FromWorker = Ready | Progress | Outcome
+type FromWorker = Compiling | Ready | Progress | Outcome
 
 
 def frame(message: ToWorker | FromWorker) -> list[bytes]:

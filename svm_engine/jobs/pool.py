@@ -15,10 +15,10 @@ _SECONDS_AFTER_FAILED_START = 1.0
 
 
 class Pool:
-    def __init__(self, size: int, cores: int) -> None:
+    def __init__(self, size: int, cores: int, max_bytes: int | None = None) -> None:
         self.workers: list[Worker] = []
         self.replaced = 0
-        self._size, self._cores = size, cores
+        self._size, self._cores, self._max_bytes = size, cores, max_bytes
         self._idle: list[Worker] = []
         self._line = asyncio.Lock()  # fair, so orders are taken as they came
         self._changed = asyncio.Event()
@@ -40,6 +40,8 @@ class Pool:
         """Waits for a worker, and gives the model file that it makes. Cancelling this stops the work."""
         worker = await self._take()
         outcome = worker.begin(order, report)
+        if self._max_bytes:
+            worker.limit_memory(outcome, self._max_bytes)
         try:
             await started()
             result = (await outcome).result

@@ -1,74 +1,95 @@
-"""Accepts jobs durably, runs them, and takes up after a restart where it left off."""
+"""Accepts jobs durably, runs those that are this server's, and answers for all."""
 
 import asyncio
-import hashlib
-import logging
-import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
 
 from svm_engine.data import Dataset
-from svm_engine.errors import DamagedError, EngineError, InvalidInputError, NotFoundError, quoted
-from svm_engine.jobs.events import Submitted, Succeeded
+from svm_engine.errors import (
+    DamagedError,
+    EngineError,
+    InvalidInputError,
+    LimitError,
+    NotFoundError,
+    UnavailableError,
+    quoted,
+)
+from svm_engine.jobs import sweeper
+from svm_engine.jobs.events import CancelAsked, Submitted
 from svm_engine.jobs.job import Job
-from svm_engine.jobs.keeper import DatasetKeeper
 from svm_engine.jobs.pool import Pool
+from svm_engine.jobs.records import Records
 from svm_engine.jobs.run import Run
-from svm_engine.store.log import log_lengths
+from svm_engine.jobs.upkeep import Upkeep
+from svm_engine.store.blobs import StoreFullError
+from svm_engine.store.changes import Origin
+from svm_engine.store.names import check_name, checked_tags, job_id_for
 from svm_engine.store.store import Store
 from svm_engine.training import plan
 from svm_engine.training.options import Options
 
-logger = logging.getLogger(__name__)
 
-
-class StoppingError(EngineError):
+class StoppingError(UnavailableError):
     """The server is shutting down."""
 
 
 class Queue:
-    """Used from one event loop, which it never blocks once it has started."""
+    """Used from one event loop, which it never blocks."""
 
-    def __init__(self, store: Store, pool: Pool, on_end: Callable[[Job], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        pool: Pool,
+        on_end: Callable[[Job], None],
+        max_queued: int | None = None,
+        max_seconds: float | None = None,
+        check: Callable[[Dataset, Options], object] = plan.check,
+    ) -> None:
+        """`on_end` hears of the jobs that end here. `check` refuses a request by raising."""
         self._store, self._pool, self._on_end = store, pool, on_end
-        self._datasets = DatasetKeeper(store.datasets)
-        self._jobs: dict[str, Job] = {}
-        self._damaged: dict[str, str] = {}
-        self._accepting: dict[str, asyncio.Task[Job]] = {}
+        self._max_queued, self._max_seconds, self._check = max_queued, max_seconds, check
+        self._records = Records(store.blobs)
+        self._upkeep = Upkeep(store, self._records, self._attend, self._progress)
+        self._accepting: dict[str, asyncio.Task[None]] = {}
         self._runs: dict[str, Run] = {}
         self._stopping = False
 
     async def start(self) -> None:
-        for job_id, length in log_lengths(self._store.blobs, "jobs").items():
-            try:
-                self._jobs[job_id] = Job(self._store.blobs, job_id, length)
-            except DamagedError as error:
-                logger.error("Job %s is lost. %s", job_id, error)
-                self._damaged[job_id] = str(error)
-        for job in reversed(self.jobs()):
-            if not job.ending:
-                self._resume(job)
-        self._datasets.start()
+        await self._upkeep.start()
 
     async def close(self) -> None:
-        """Leaves every unfinished job queued in the store, and tells those who watch it."""
+        """Leaves every unfinished job in the store for another server, and tells those who watch it."""
         self._stopping = True
-        runs = list(self._runs.values())
-        for run in runs:
+        await self._upkeep.close()
+        for run in self._runs.values():
             run.suspend()
-        await asyncio.gather(*(run.task for run in runs))
-        for run in runs:
-            run.job.announce()
-        await self._datasets.close()
+        tasks = [*(run.task for run in self._runs.values()), *self._accepting.values()]
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for job in self._records.unfinished():
+            job.announce()
+        if not self._store.replicas:
+            with suppress(EngineError):
+                sweeper.drop_used_uploads(self._store, self._records)
 
-    async def submit(self, name: str, data: Dataset | str, options: Options, request_id: str = "") -> Job:
+    async def submit(
+        self,
+        name: str,
+        data: Dataset | str,
+        options: Options,
+        request_id: str = "",
+        tags: Mapping[str, str] = {},
+        actor: str = "",
+    ) -> Job:
         """Checks a request, and returns its job once that is stored. `data` may be an upload's id."""
-        self._store.models.check_publishable(name)
-        job_id = _job_id(name, request_id)
-        if job_id not in self._jobs and job_id not in self._damaged:
+        check_name(name)
+        origin = Origin(job_id=job_id_for("train", name, request_id), tags=checked_tags(tags), actor=actor)
+        job_id = origin.job_id
+        if not (request_id and await self._is_repeat(name, job_id)):
             if job_id not in self._accepting:
-                self._accepting[job_id] = asyncio.create_task(self._accept(job_id, name, data, options))
+                self._check_room()
+                self._accepting[job_id] = asyncio.create_task(self._accept(name, origin, data, options))
             await asyncio.shield(self._accepting[job_id])  # a stored job must run, even if its caller left
-        job = self.get(job_id)
+        job = await self.lookup(job_id)
         if Options.parse(job.submitted.options) != options:
             raise InvalidInputError(
                 f"request_id: {quoted(request_id)} was used for this name with other options. "
@@ -76,16 +97,16 @@ class Queue:
             )
         return job
 
-    def get(self, job_id: str) -> Job:
-        if job_id in self._damaged:
-            raise DamagedError(self._damaged[job_id])
-        if job_id not in self._jobs:
+    async def lookup(self, job_id: str) -> Job:
+        if not (job := await self._find(job_id)):
             raise NotFoundError(f"id: there is no job {quoted(job_id)}. List the jobs to see their ids.")
-        return self._jobs[job_id]
+        if job.damage:
+            raise DamagedError(job.damage)
+        return job
 
     def jobs(self) -> list[Job]:
         """Newest first."""
-        return sorted(self._jobs.values(), key=lambda job: job.position, reverse=True)
+        return self._records.oldest_first()[::-1]
 
     async def watch(self, job: Job) -> AsyncIterator[Job]:
         """Yields the job now and after each change until it ends. A slow reader skips to the latest."""
@@ -94,6 +115,8 @@ class Queue:
             yield job
             if ended:
                 return
+            if job.damage:
+                raise DamagedError(job.damage)
             if self._stopping and job.id not in self._runs and not job.ending:
                 raise StoppingError(f"The server is stopping. Job {job.id} goes on when it is back.")
             await changed.wait()
@@ -104,57 +127,92 @@ class Queue:
 
     async def cancel(self, job: Job) -> None:
         """Returns once the job has ended, which it may have done in another way."""
-        if run := self._runs.get(job.id):
-            run.cancel()
-        await self.wait(job)
+        async for _ in self.watch(job):
+            if run := self._runs.get(job.id):
+                run.cancel()
+            elif not (job.ending or job.cancel_asked):
+                await job.record(CancelAsked())
+                self._attend(job)
 
-    async def _accept(self, job_id: str, name: str, data: Dataset | str, options: Options) -> Job:
-        try:
-            with self._datasets.holding(data if isinstance(data, str) else None):
-                job = await asyncio.to_thread(self._check_and_store, job_id, name, data, options)
-                self._jobs[job_id] = job
-                self._run(job)
-            return job
-        finally:
-            del self._accepting[job_id]
+    async def _find(self, job_id: str) -> Job | None:
+        job = self._records.get(job_id)
+        if self._store.replicas and job_id not in self._runs and not (job and job.ending):
+            known = job.log.length if job else 0
+            job = await asyncio.to_thread(self._records.fetch, job_id)
+            if job and job.log.length > known:
+                self._attend(job)
+        return job
 
-    def _check_and_store(self, job_id: str, name: str, data: Dataset | str, options: Options) -> Job:
-        datasets, uploaded = self._store.datasets, isinstance(data, str)
-        plan.check(datasets.open(data) if isinstance(data, str) else data, options)
-        dataset_id = data if isinstance(data, str) else datasets.save(data)
-        job = Job(self._store.blobs, job_id)
-        try:
-            job.submit(
-                Submitted(name=name, options=options.given(), dataset_id=dataset_id, uploaded=uploaded)
+    async def _is_repeat(self, name: str, job_id: str) -> bool:
+        version = await asyncio.to_thread(self._store.models.published_by, name, job_id)
+        if await self._find(job_id):
+            return True
+        if version:
+            raise InvalidInputError(
+                f"request_id: it was used for {name}:{version.number}, whose job is no longer kept. "
+                "Give each different request its own."
             )
-        except EngineError:
+        return False
+
+    def _check_room(self) -> None:
+        if self._stopping:
+            raise StoppingError("The server is stopping. Send the request again.")
+        most, arriving = self._max_queued, len(self._accepting)
+        if most is None or arriving + len(self._runs) < most:
+            return
+        if arriving + sum(run.job.state == "queued" for run in self._runs.values()) >= most:
+            raise LimitError(f"The queue is at its limit of {most} waiting jobs. Try later, or cancel some.")
+
+    async def _accept(self, name: str, origin: Origin, data: Dataset | str, options: Options) -> None:
+        try:
+            self._attend(await asyncio.to_thread(self._check_and_store, name, origin, data, options))
+        finally:
+            del self._accepting[origin.job_id]
+
+    def _check_and_store(self, name: str, origin: Origin, data: Dataset | str, options: Options) -> Job:
+        datasets, uploaded = self._store.datasets, isinstance(data, str)
+        self._check(datasets.open(data) if isinstance(data, str) else data, options)
+        dataset_id = data if isinstance(data, str) else datasets.save(data)
+        submitted = Submitted(
+            name=name,
+            options=options.given(),
+            dataset_id=dataset_id,
+            uploaded=uploaded,
+            fingerprint=datasets.fingerprint(dataset_id),
+            tags=origin.tags,
+            actor=origin.actor,
+            server=self._store.server_id,
+        )
+        try:
+            return self._records.add(origin.job_id, submitted)
+        except StoreFullError:
             if not uploaded:
                 datasets.delete(dataset_id)
             raise
-        return job
 
-    def _resume(self, job: Job) -> None:
-        if version := self._store.models.published_by(job.submitted.name, job.id):
-            # The last server stopped between publishing and recording that it had.
-            job.end(Succeeded(version=version.number, time=version.time))
-        else:
-            self._run(job)
+    def _attend(self, job: Job) -> None:
+        """Brings what this server does with a job into line with the job's record."""
+        job.announce()
+        ours = job.server == self._store.server_id and not job.damage
+        if ours and not (job.closed or job.id in self._runs or self._stopping):
+            self._begin(job)
+        if run := self._runs.get(job.id):
+            if not ours:
+                run.suspend()
+            elif job.cancel_asked:
+                run.cancel()
 
-    def _run(self, job: Job) -> None:
-        self._datasets.hold(job.submitted.dataset_id)
-        if not self._stopping:
-            run = self._runs[job.id] = Run(job, self._store, self._pool)
-            run.task.add_done_callback(lambda _: self._leave(job))
+    def _begin(self, job: Job) -> None:
+        had_ended = bool(job.ending)
 
-    def _leave(self, job: Job) -> None:
-        del self._runs[job.id]
-        if job.ending:
-            self._datasets.finish(job.submitted)
-            self._on_end(job)
+        def leave(_: object) -> None:
+            del self._runs[job.id]
+            job.announce()
+            if job.ending and not had_ended and job.server == self._store.server_id:
+                self._on_end(job)
 
+        self._runs[job.id] = Run(job, self._store, self._pool, self._max_seconds)
+        self._runs[job.id].task.add_done_callback(leave)
 
-def _job_id(name: str, request_id: str) -> str:
-    """A retry gets the same id on any server, so creating the job's first event decides who has it."""
-    if not request_id:
-        return uuid.uuid4().hex[:20]
-    return hashlib.sha256(f"{name}:{request_id}".encode()).hexdigest()[:20]
+    def _progress(self) -> dict[str, float]:
+        return {job_id: run.job.progress for job_id, run in self._runs.items() if run.job.progress}

@@ -2,18 +2,25 @@
 
 import asyncio
 import contextlib
+import logging
+import mmap
 import pickle
 import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Self
 
+from svm_engine.errors import LimitError
 from svm_engine.jobs import messages
-from svm_engine.jobs.messages import Cancel, Order, Outcome, Progress, Ready, Share, WorkerLostError
+from svm_engine.jobs.messages import Cancel, Compiling, Order, Outcome, Progress, Ready, Share, WorkerLostError
+
+logger = logging.getLogger(__name__)
 
 _SECONDS_TO_OBEY_CANCEL = 0.5
+_SECONDS_BETWEEN_WEIGHINGS = 0.02
 
 
 class Worker:
@@ -27,6 +34,7 @@ class Worker:
         self._outcome: asyncio.Future[Outcome] | None = None
         self._report: Callable[[float], None] = lambda fraction: None
         self._kill_timer: asyncio.TimerHandle | None = None
+        self._killed_for = ""
 
     @classmethod
     async def spawn(cls) -> Self:
@@ -55,22 +63,30 @@ class Worker:
             self._outcome, self._report = None, lambda fraction: None
             self._send(Cancel())
             self._kill_timer = asyncio.get_running_loop().call_later(
-                _SECONDS_TO_OBEY_CANCEL, self._process.kill
+                _SECONDS_TO_OBEY_CANCEL, self._kill, "was slow to obey a cancel"
             )
+
+    def limit_memory(self, outcome: asyncio.Future[Outcome], max_bytes: int) -> None:
+        """For as long as the order with this outcome runs, kills the process if it passes a bound."""
+        if outcome is not self._outcome:
+            return
+        if self._private_bytes() <= max_bytes:
+            outcome.get_loop().call_later(_SECONDS_BETWEEN_WEIGHINGS, self.limit_memory, outcome, max_bytes)
+            return
+        self._kill(f"took more than {max_bytes >> 20} MB of memory")
+        advice = "Train on fewer rows or features, or raise the server's limit on a job's memory."
+        self._settle(Outcome(LimitError(f"The job {self._killed_for}. {advice}")))
 
     async def until_ready(self) -> bool:
         """Passes on what the process says until it is free for an order. False if it died instead."""
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             while not isinstance(message := await self._receive(), Ready):
-                if isinstance(message, Progress):
-                    self._report(message.fraction)
-                else:
-                    self._settle(message)
+                self._hear(message)
             if self._kill_timer:
                 self._kill_timer.cancel()
                 self._kill_timer = None
             self.warm, self.busy = True, False
-            return True
+            return not self._killed_for
         return False
 
     async def bury(self) -> str:
@@ -78,9 +94,29 @@ class Worker:
         self._writer.close()
         self._process.kill()
         status = await asyncio.to_thread(self._process.wait)
-        cause = "was slow to obey a cancel, and was killed" if self._kill_timer else _describe(status)
+        cause = f"{self._killed_for}, and was killed" if self._killed_for else _describe(status)
         self._settle(Outcome(WorkerLostError(cause)))
         return cause
+
+    def _kill(self, reason: str) -> None:
+        self._killed_for = reason
+        self._process.kill()
+
+    def _private_bytes(self) -> int:
+        """Resident memory that no file backs, so without libraries and the dataset. Only Linux tells."""
+        with contextlib.suppress(OSError):
+            _, resident, shared, *_ = map(int, Path(f"/proc/{self.pid}/statm").read_text().split())
+            return (resident - shared) * mmap.PAGESIZE
+        return 0
+
+    def _hear(self, message: Compiling | Progress | Outcome) -> None:
+        match message:
+            case Compiling():
+                logger.info("Worker %d is compiling the solvers for this machine, which it does once.", self.pid)
+            case Progress(fraction):
+                self._report(fraction)
+            case Outcome():
+                self._settle(message)
 
     def _settle(self, message: Outcome) -> None:
         if self._outcome and not self._outcome.done():

@@ -31,3 +31,8 @@ class ModelCache:
                 self.nbytes += model.nbytes
             while self.nbytes > self._max_bytes and len(self._models) > 1:
                 self.nbytes -= self._models.popitem(last=False)[1].nbytes
+
+    def drop(self, key: str) -> None:
+        with self._lock:
+            if (model := self._models.pop(key, None)) is not None:
+                self.nbytes -= model.nbytes

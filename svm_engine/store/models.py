@@ -1,107 +1,143 @@
-"""Numbered, immutable model versions."""
+"""Changes the store's models: publishes versions, moves aliases, tags and deletes."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Literal
 
-from svm_engine.errors import DamagedError, NotFoundError
-from svm_engine.model import file
-from svm_engine.model.model import Model
-from svm_engine.store.blobs import Blobs
-from svm_engine.store.cache import ModelCache
-from svm_engine.store.history import History, Version
-from svm_engine.store.log import log_lengths
-from svm_engine.store.names import check_name, parse_reference
+from svm_engine.errors import (
+    ConflictError,
+    DamagedError,
+    EngineError,
+    InvalidInputError,
+    NotFoundError,
+    quoted,
+)
+from svm_engine.model.report import Report
+from svm_engine.store.catalog import Catalog
+from svm_engine.store.changes import AliasMove, Change, Deletion, Origin, Tagging, Version
+from svm_engine.store.history import History
+from svm_engine.store.names import check_alias, check_name, checked_tags, job_id_for, parse_reference
 
 logger = logging.getLogger(__name__)
 
+_LONG_LISTS = {"intercept", "margin", "loss_curve", "columns", "trials"}
 
-class Models:
-    """Only `publish`, `load` and `export` wait for storage; the rest answer from memory."""
 
-    def __init__(self, blobs: Blobs, cache_bytes: int) -> None:
-        self.cache = ModelCache(cache_bytes)
-        self._blobs = blobs
-        self._loading = [threading.Lock() for _ in range(16)]
-        self._histories = {
-            name: History(blobs, name, length) for name, length in log_lengths(blobs, "names").items()
-        }
-        for history in self._histories.values():
-            if history.damage:
-                logger.error("The model %s cannot be served. %s", history.name, history.damage)
+class Models(Catalog):
+    """Each change is one event, decided against the very log that it joins, so no two can race."""
 
-    def check_publishable(self, name: str) -> None:
-        check_name(name)
-        self._history(name)
-
-    def publish(self, name: str, job_id: str, model_file: bytes) -> Version:
+    def publish(self, name: str, origin: Origin, model_file: bytes) -> Version:
         """Makes a model the next version of a name. A job publishes once, however often it calls this."""
-        self.check_publishable(name)
-        self._blobs.create(_key(job_id), model_file)
-        report = self._load(job_id).report  # read back: an earlier attempt's file may be the one that stands
-        return self._histories.setdefault(name, History(self._blobs, name)).publish(job_id, report)
+        if version := self.published_by(name, origin.job_id):
+            return version
+        summary = Report(**self.files.add(origin.job_id, model_file).report.model_dump(exclude=_LONG_LISTS))
+        history, facts = self._kept(name), origin.model_dump(exclude={"time"})
 
-    def published_by(self, name: str, job_id: str) -> Version | None:
-        history = self._histories.get(name)
-        return history.published_by(job_id) if history else None
+        def next_version() -> Version | None:
+            if origin.job_id in history.by_job:
+                return None
+            return Version(name=name, number=history.last_number + 1, summary=summary, **facts)
 
-    def find(self, reference: str) -> Version:
-        name, number = parse_reference(reference)
-        history, newest = self._published(name, "model")
-        return newest if number is None else history.version(number)
+        history.log.append(next_version)
+        return history.by_job[origin.job_id]
 
-    def newest_versions(self) -> list[Version]:
-        """One for each name, in the order of the names."""
-        return [history.newest for _, history in sorted(self._histories.items()) if history.newest]
-
-    def versions(self, name: str) -> list[Version]:
+    def import_file(
+        self, name: str, model_file: bytes, tags: Mapping[str, str], actor: str, request_id: str = ""
+    ) -> Version:
         check_name(name)
-        return self._published(name, "name")[0].versions()
+        job_id = job_id_for("import", name, request_id)
+        origin = Origin(action="import", actor=actor, job_id=job_id, tags=checked_tags(tags))
+        with suppress(NotFoundError):
+            if request_id and self.files.read(job_id) != model_file:
+                raise InvalidInputError(
+                    f"request_id: {quoted(request_id)} was used for this name with another file. "
+                    "Give each different request its own."
+                )
+        try:
+            return self.publish(name, origin, model_file)
+        except DamagedError as error:
+            raise InvalidInputError(f"data: {error}") from error
 
-    def loaded(self, version: Version) -> Model | None:
-        return self.cache.get(version.job_id)
+    def set_alias(self, name: str, alias: str, number: int, actor: str) -> int:
+        if number < 1:
+            raise InvalidInputError(f"version: {number} is not a version. They count from 1.")
+        return self._move(name, alias, "alias", actor, lambda history: history.version(number, "version"))
 
-    def load(self, version: Version) -> Model:
-        with _naming(version):
-            return self._load(version.job_id)
+    def rollback(self, name: str, alias: str, actor: str) -> int:
+        return self._move(name, alias, "rollback", actor, lambda history: history.before(alias))
 
-    def export(self, version: Version) -> bytes:
-        with _naming(version):
-            model_file = self._blobs.read(_key(version.job_id))
-            file.loads(model_file)  # never hand out a damaged file
-        return model_file
+    def remove_alias(self, name: str, alias: str, actor: str) -> None:
+        self._move(name, alias, "unalias", actor, lambda history: history.version(alias, "alias"))
 
-    def _load(self, job_id: str) -> Model:
-        with self._loading[hash(job_id) % len(self._loading)]:  # a rush of callers reads the file once
-            if (model := self.cache.get(job_id)) is None:
-                model = file.loads(self._blobs.read(_key(job_id)))
-                self.cache.put(job_id, model)
-            return model
+    def set_tags(self, reference: str, tags: Mapping[str, str], actor: str) -> dict[str, str]:
+        """Adds or replaces tags, and removes those whose value is empty. Returns all of the version's."""
+        name, pointer = parse_reference(reference)
+        history, merged = self._current(name), dict[str, str]()
 
-    def _history(self, name: str) -> History | None:
-        history = self._histories.get(name)
-        if history and history.damage:
-            raise DamagedError(f"The history of '{name}' cannot be read. {history.damage}")
-        return history
+        def tagging() -> Tagging | None:
+            nonlocal merged
+            number = history.version(pointer).number
+            merged = checked_tags({**history.tags[number], **tags})
+            return None if merged == history.tags[number] else Tagging(actor=actor, number=number, tags=merged)
 
-    def _published(self, name: str, field: str) -> tuple[History, Version]:
-        history = self._history(name)
-        if not history or not history.newest:
-            raise NotFoundError(f"{field}: there is no model '{name}'. Train it first, or list the models.")
-        return history, history.newest
+        history.log.append(tagging)
+        return merged
+
+    def delete(self, reference: str, actor: str) -> list[int]:
+        """Deletes `name:3`, or every version of `name`, and returns their numbers."""
+        name, pointer = parse_reference(reference)
+        if isinstance(pointer, str):
+            raise InvalidInputError(
+                f"model: {reference} is an alias. Delete `name:3` or `name`, or else remove the alias."
+            )
+        history, doomed = self._current(name), list[Version]()
+
+        def deletion() -> Deletion:
+            doomed[:] = _deletable(history, pointer)
+            return Deletion(actor=actor, versions=[version.number for version in doomed])
+
+        history.log.append(deletion)
+        try:
+            for version in doomed:
+                self.files.delete(version.job_id)
+        except EngineError as error:
+            logger.warning("The files of %s are left for the next clean-up. %s", reference, error)
+        return [version.number for version in doomed]
+
+    def _move(
+        self,
+        name: str,
+        alias: str,
+        action: Literal["alias", "rollback", "unalias"],
+        actor: str,
+        choose: Callable[[History], Version],
+    ) -> int:
+        check_alias(alias)
+        history, number = self._current(name), 0
+
+        def move() -> Change | None:
+            nonlocal number
+            target = choose(history)
+            number = target.number
+            if action != "unalias":
+                self.files.load(target.job_id)
+            unmoved = action == "alias" and history.aliases.get(alias) == number
+            return None if unmoved else AliasMove(action=action, actor=actor, alias=alias, number=number)
+
+        if action != "unalias":
+            self.load(choose(history))  # the slow part, done before other writers of the name must wait
+        history.log.append(move)
+        return number
 
 
-def _key(job_id: str) -> str:
-    return f"models/{job_id}.safetensors"
-
-
-@contextmanager
-def _naming(version: Version) -> Iterator[None]:
-    try:
-        yield
-    except (DamagedError, NotFoundError) as error:
-        raise DamagedError(
-            f"The file of {version.name}:{version.number} is missing or damaged. Restore "
-            f"{_key(version.job_id)} from a backup, or use another version. ({error})"
-        ) from error
+def _deletable(history: History, number: int | None) -> list[Version]:
+    if history.damage:
+        raise DamagedError(f"The aliases of '{history.name}' are unknown, so nothing goes. {history.damage}")
+    named = history.version(number)
+    for alias, target in history.aliases.items():
+        if number in (None, target):
+            raise ConflictError(
+                f"model: the alias '{alias}' points at {history.name}:{target}. Move or remove it first."
+            )
+    return [named] if number else list(history.versions.values())

@@ -1,39 +1,64 @@
-"""Collects the chunks of an upload, and checks that they make one dataset."""
+"""Takes an upload chunk by chunk, onto disk, and checks that the chunks make one dataset."""
+
+import os
+from collections.abc import Buffer, Callable, Iterable
+from typing import IO
 
 import numpy as np
 
 from svm_engine.data import Dataset, shape_of
 from svm_engine.errors import InvalidInputError, quoted
-from svm_engine.store.dataset_file import ROW_FIELDS
+from svm_engine.store.blobs import explained
+from svm_engine.store.dataset_file import ROW_FIELDS, Array, bytes_of
+from svm_engine.store.packer import Packer
 
 _KINDS = {"f": "numbers", "i": "numbers", "b": "flags", "O": "texts"}
 
 
-class Chunks:
-    def __init__(self) -> None:
-        self.rows = 0
-        self._chunks: list[Dataset] = []
+class Upload:
+    """Memory holds one chunk at a time, and the distinct values of text columns."""
+
+    def __init__(self, spool: IO[bytes], store: Callable[[Iterable[Buffer]], str]) -> None:
+        self._spool, self._store = spool, store
+        self._packer = Packer(self._keep)
+        self._count = 0
+        self._layout: dict[str, str] = {}
+
+    @property
+    def rows(self) -> int:
+        return self._packer.rows
 
     def add(self, chunk: Dataset) -> None:
         """Refuses a chunk that does not fit at once, before the rest is sent."""
-        rows = shape_of(chunk.features)[0]
-        where = f"chunk {len(self._chunks) + 1}"
+        self._count += 1
+        rows, where = shape_of(chunk.features)[0], f"chunk {self._count}"
         for field in ROW_FIELDS:
             if (column := getattr(chunk, field)) is not None and len(column) != rows:
                 raise InvalidInputError(
                     f"{where}: {field} has {len(column)} values for {rows} rows. Give one for each row."
                 )
-        if not rows:
-            return  # an empty column has no type to compare
-        if self._chunks:
-            _check_alike(_layout(self._chunks[0]), _layout(chunk), where)
-        self._chunks.append(chunk)
-        self.rows += rows
+        if rows:  # an empty column has no type to compare
+            self._layout = self._layout or _layout(chunk)
+            _check_alike(self._layout, _layout(chunk), where)
+            self._packer.add(chunk)
 
-    def complete(self) -> list[Dataset]:
-        if not self._chunks:
+    def finish(self) -> str:
+        """Stores the dataset, and returns its id."""
+        if not self.rows:
             raise InvalidInputError("chunk: the upload has no rows. Send at least one.")
-        return self._chunks
+        return self._store(self._packer.parts())
+
+    def _keep(self, array: Array) -> Callable[[], Array]:
+        start, size, dtype, shape = self._spool.tell(), array.nbytes, array.dtype, array.shape
+        with explained("write to"):
+            unwritten = bytes_of(array)
+            while unwritten:
+                unwritten = unwritten[self._spool.write(unwritten) :]
+
+        def read_back() -> Array:
+            return np.frombuffer(os.pread(self._spool.fileno(), size, start), dtype).reshape(shape)
+
+        return read_back
 
 
 def _layout(chunk: Dataset) -> dict[str, str]:
