@@ -9,7 +9,7 @@ from svm_engine.jobs.events import Failed, Succeeded
 from svm_engine.jobs.job import Job
 from svm_engine.model.model import Model
 from svm_engine.model.report import Report
-from svm_engine.store.history import Version
+from svm_engine.store.changes import Version
 from svm_server.status import status_of
 
 _SPELLED_OTHERWISE = {"classes", "params"}

@@ -9,7 +9,7 @@ from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_features, encode_column, fill_numbers
 from svm_engine.data import Features, shape_of
 from svm_engine.model.model import Model, warm_up
-from svm_engine.store.history import Version
+from svm_engine.store.changes import Version
 from svm_engine.store.models import Models
 from svm_engine.threads import usable_cores
 from svm_server.metrics import PREDICTED_ROWS

@@ -36,7 +36,7 @@ async def serve(settings: Settings) -> None:
             logger.info("Metrics are at http://%s/metrics", serve_metrics(settings.metrics, collector))
         await queue.start()
         await transport.start()
-        logger.info("Serving %s (workers: %d, cores: %d).", store.blobs.root, workers, cores)
+        logger.info("Serving %s (workers: %d, cores: %d).", store.location, workers, cores)
         print(f"listening on {transport.address}", flush=True)
         pool.start()
         predictor.start()

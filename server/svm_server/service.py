@@ -10,8 +10,7 @@ from svm_engine.data import Dataset
 from svm_engine.errors import InvalidInputError
 from svm_engine.jobs.events import Failed, Succeeded
 from svm_engine.jobs.queue import Queue
-from svm_engine.store.chunks import Chunks
-from svm_engine.store.history import Version
+from svm_engine.store.changes import Version
 from svm_engine.store.names import check_name
 from svm_engine.store.store import Store
 from svm_engine.training.options import Options
@@ -53,24 +52,24 @@ class Service(SvmServiceServicer):
     async def UploadDataset(
         self, requests: AsyncIterator[pb.UploadDatasetRequest]
     ) -> pb.UploadDatasetResponse:
-        chunks = Chunks()
-        async for request in requests:
-            chunks.add(await asyncio.to_thread(dataset_from, request.chunk))
-        dataset_id = await asyncio.to_thread(self._datasets.save, *chunks.complete())
-        return pb.UploadDatasetResponse(dataset_id=dataset_id, rows=chunks.rows)
+        with self._datasets.upload() as upload:
+            async for request in requests:
+                await asyncio.to_thread(upload.add, await asyncio.to_thread(dataset_from, request.chunk))
+            dataset_id = await asyncio.to_thread(upload.finish)
+        return pb.UploadDatasetResponse(dataset_id=dataset_id, rows=upload.rows)
 
     @unary
     async def GetJob(self, request: pb.GetJobRequest) -> pb.GetJobResponse:
-        return pb.GetJobResponse(job=job_message(self._queue.get(request.id)))
+        return pb.GetJobResponse(job=job_message(await self._queue.lookup(request.id)))
 
     @streaming
     async def WatchJob(self, request: pb.WatchJobRequest) -> AsyncIterator[pb.WatchJobResponse]:
-        async for job in self._queue.watch(self._queue.get(request.id)):
+        async for job in self._queue.watch(await self._queue.lookup(request.id)):
             yield pb.WatchJobResponse(job=job_message(job))
 
     @unary
     async def CancelJob(self, request: pb.CancelJobRequest) -> pb.CancelJobResponse:
-        job = self._queue.get(request.id)
+        job = await self._queue.lookup(request.id)
         await self._queue.cancel(job)
         return pb.CancelJobResponse(job=job_message(job))
 

@@ -14,7 +14,16 @@ from pathlib import Path
 
 from svm_engine.errors import EngineError
 from svm_engine.jobs import messages
-from svm_engine.jobs.messages import Cancel, Compiling, Order, Outcome, Progress, Ready, Share, WorkerLostError
+from svm_engine.jobs.messages import (
+    Cancel,
+    Compiling,
+    Order,
+    Outcome,
+    Progress,
+    Ready,
+    Share,
+    WorkerLostError,
+)
 lazy from svm_engine.jobs import trainer  # loads once the priority has dropped: its threads inherit that
 
 _NICENESS = 10

@@ -65,7 +65,9 @@ class Job:
     async def record(self, event: JobEvent, provided: Callable[[], bool] = lambda: True) -> None:
         """Writes an event durably, if a condition holds of the log that it joins. None follows an ending."""
         try:
-            await asyncio.to_thread(self.log.append, lambda: event if provided() and not self.closed else None)
+            await asyncio.to_thread(
+                self.log.append, lambda: event if provided() and not self.closed else None
+            )
         finally:
             self.announce()
 

@@ -140,6 +140,7 @@ class Queue:
             known = job.log.length if job else 0
             job = await asyncio.to_thread(self._records.fetch, job_id)
             if job and job.log.length > known:
+                job.announce()
                 self._attend(job)
         return job
 
@@ -192,7 +193,6 @@ class Queue:
 
     def _attend(self, job: Job) -> None:
         """Brings what this server does with a job into line with the job's record."""
-        job.announce()
         ours = job.server == self._store.server_id and not job.damage
         if ours and not (job.closed or job.id in self._runs or self._stopping):
             self._begin(job)

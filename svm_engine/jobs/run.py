@@ -29,6 +29,8 @@ class Run:
         self._cancelled = self._suspended = False
         self._training = asyncio.create_task(self._train())
         self.task = asyncio.create_task(self._finish())
+        if job.ending:  # only the record of that is missing
+            self._training.cancel()
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -69,8 +71,6 @@ class Run:
 
     async def _finish(self) -> None:
         job = self.job
-        if job.ending:  # it was published by a server that stopped before it could record that
-            self._training.cancel()
         with suppress(asyncio.CancelledError):
             await self._close(job.ending or await self._ending())
             if job.ending:

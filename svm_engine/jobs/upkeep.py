@@ -68,6 +68,7 @@ class Upkeep:
         for version in await self._on_follower(models.catch_up, news.lengths("names")):
             self._loader.submit(models.load, version)  # a failure is for the version's callers to hear
         for job in await self._on_follower(self._records.catch_up, news.lengths("jobs")):
+            job.announce()
             self._attend(job)
         for job_id, fraction in news.progress.items():
             if running := self._records.get(job_id):

@@ -15,7 +15,16 @@ from typing import Self
 
 from svm_engine.errors import LimitError
 from svm_engine.jobs import messages
-from svm_engine.jobs.messages import Cancel, Compiling, Order, Outcome, Progress, Ready, Share, WorkerLostError
+from svm_engine.jobs.messages import (
+    Cancel,
+    Compiling,
+    Order,
+    Outcome,
+    Progress,
+    Ready,
+    Share,
+    WorkerLostError,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +121,9 @@ class Worker:
     def _hear(self, message: Compiling | Progress | Outcome) -> None:
         match message:
             case Compiling():
-                logger.info("Worker %d is compiling the solvers for this machine, which it does once.", self.pid)
+                logger.info(
+                    "Worker %d is compiling the solvers for this machine, which it does once.", self.pid
+                )
             case Progress(fraction):
                 self._report(fraction)
             case Outcome():

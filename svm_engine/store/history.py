@@ -72,7 +72,8 @@ class History:
     def _apply(self, change: Change | DamagedError) -> None:
         match change:
             case DamagedError():
-                return self._doubt(change)
+                self._doubt(change)
+                return
             case Version():
                 self._publish(change)
             case AliasMove():

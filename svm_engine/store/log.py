@@ -114,6 +114,6 @@ def lengths_in(names: Iterable[str]) -> Lengths:
 def replay_all[T](blobs: Blobs, replay: Callable[[str, int], T], lengths: Lengths) -> list[T]:
     """Side by side where each read is a round trip."""
     if not blobs.shared:
-        return list(map(replay, lengths, lengths.values()))
+        return [replay(key, length) for key, length in lengths.items()]
     with ThreadPoolExecutor(_READERS, thread_name_prefix="replay") as readers:
         return list(readers.map(replay, lengths, lengths.values()))

@@ -79,7 +79,9 @@ class Models(Catalog):
             nonlocal merged
             number = history.version(pointer).number
             merged = checked_tags({**history.tags[number], **tags})
-            return None if merged == history.tags[number] else Tagging(actor=actor, number=number, tags=merged)
+            return (
+                None if merged == history.tags[number] else Tagging(actor=actor, number=number, tags=merged)
+            )
 
         history.log.append(tagging)
         return merged

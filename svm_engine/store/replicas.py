@@ -122,7 +122,9 @@ class Replicas:
                 beat += 1
 
     def _post(self, beat: int) -> None:
-        notice = _Notice(beat=beat, created=self._bucket.created_within(LEASE_SECONDS), progress=self.progress)
+        notice = _Notice(
+            beat=beat, created=self._bucket.created_within(LEASE_SECONDS), progress=self.progress
+        )
         self._bucket.overwrite(_key(self._id), notice.model_dump_json().encode())
 
 

@@ -5,24 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from svm_engine.errors import NotFoundError
-from svm_engine.store.blobs import Blobs, StoreError
+from svm_engine.store.blobs import StoreError
+from svm_engine.store.folder import Folder
 from svm_engine.store.store import open_store
 
 
 def test_one_of_many_racing_writers_wins_and_its_blob_is_whole(tmp_path):
     def create(writer):
-        return Blobs(tmp_path).create("kind/key", bytes([writer]) * 100_000, bytes([writer]))
+        return Folder(tmp_path).create("kind/key", bytes([writer]) * 100_001)
 
     with ThreadPoolExecutor(8) as pool:
         won = list(pool.map(create, range(8)))
     assert won.count(True) == 1
-    assert Blobs(tmp_path).read("kind/key") == bytes([won.index(True)]) * 100_001
+    assert Folder(tmp_path).read("kind/key") == bytes([won.index(True)]) * 100_001
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["key"]
 
 
 def test_the_content_is_synced_before_it_has_a_name_and_the_name_after(tmp_path, monkeypatch):
-    blobs, syncs = Blobs(tmp_path), []
-    blobs.create("kind/first")
+    blobs, syncs = Folder(tmp_path), []
+    blobs.create("kind/first", b"")
     monkeypatch.setattr(
         os,
         "fsync",
@@ -33,7 +34,7 @@ def test_the_content_is_synced_before_it_has_a_name_and_the_name_after(tmp_path,
 
 
 def test_a_deleted_blob_is_gone(tmp_path):
-    blobs = Blobs(tmp_path)
+    blobs = Folder(tmp_path)
     blobs.create("kind/a", b"1")
     blobs.create("kind/b", b"2")
     blobs.delete("kind/a")
@@ -43,7 +44,7 @@ def test_a_deleted_blob_is_gone(tmp_path):
 
 
 def test_other_users_cannot_read_training_rows(tmp_path):
-    Blobs(tmp_path).create("datasets/rows", b"private")
+    Folder(tmp_path).create("datasets/rows", b"private")
     assert stat.S_IMODE((tmp_path / "datasets").stat().st_mode) == 0o700
 
 

@@ -1,12 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.sparse import random_array
 
 from svm_engine.data import Dataset
 from svm_engine.errors import DamagedError, InvalidInputError, NotFoundError
-from svm_engine.store.blobs import Blobs
-from svm_engine.store.chunks import Chunks
 from svm_engine.store.datasets import Datasets
+from svm_engine.store.folder import Folder
 
 FORMS = ["float64", "float32", "fortran", "sparse", "table"]
 
@@ -36,6 +37,13 @@ def rows_of(dataset, part):
     )
 
 
+def upload(datasets, chunks):
+    with datasets.upload() as receiver:
+        for chunk in chunks:
+            receiver.add(chunk)
+        return receiver.finish()
+
+
 def assert_same(found, expected):
     def contents(dataset):
         features = dataset.features
@@ -50,32 +58,43 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("form", FORMS)
 def test_a_dataset_comes_back_as_it_was_stored(tmp_path, form, seed):
-    datasets, dataset = Datasets(Blobs(tmp_path)), random_dataset(form, seed)
+    datasets, dataset = Datasets(Folder(tmp_path)), random_dataset(form, seed)
     assert_same(datasets.open(datasets.save(dataset)), dataset)
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("form", FORMS)
 def test_chunks_join_into_the_whole(tmp_path, form, seed):
-    dataset, chunks = random_dataset(form, seed), Chunks()
-    for part in (slice(0, 1), slice(1, 1), slice(1, 7), slice(7, None)):
-        chunks.add(rows_of(dataset, part))
-    datasets = Datasets(Blobs(tmp_path))
-    assert_same(datasets.open(datasets.save(*chunks.complete())), dataset)
+    datasets, dataset = Datasets(Folder(tmp_path)), random_dataset(form, seed)
+    parts = slice(0, 1), slice(1, 1), slice(1, 7), slice(7, None)
+    dataset_id = upload(datasets, (rows_of(dataset, part) for part in parts))
+    assert_same(datasets.open(dataset_id), dataset)
+    assert datasets.fingerprint(dataset_id) == datasets.fingerprint(datasets.save(dataset))
+    assert datasets.fingerprint(dataset_id) != datasets.fingerprint(datasets.save(rows_of(dataset, parts[2])))
+
+
+def test_an_upload_holds_a_chunk_in_memory_and_not_the_whole(tmp_path):
+    datasets, chunk_bytes = Datasets(Folder(tmp_path)), 1 << 20
+    tracemalloc.start()
+    dataset_id = upload(datasets, (Dataset(np.full((chunk_bytes // 64, 8), float(n))) for n in range(20)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert datasets.open(dataset_id).features.nbytes == 20 * chunk_bytes
+    assert peak < 4 * chunk_bytes
 
 
 def test_whole_numbers_in_one_chunk_do_not_round_the_fractions_of_another(tmp_path):
-    datasets = Datasets(Blobs(tmp_path))
+    datasets = Datasets(Folder(tmp_path))
     first, second = (
         Dataset(np.ones((1, 1), np.float32), np.array([1])),
         Dataset(np.array([[0.1]]), np.array([2.5])),
     )
-    whole = datasets.open(datasets.save(first, second))
+    whole = datasets.open(upload(datasets, [first, second]))
     assert (whole.features.tolist(), whole.targets.tolist()) == ([[1], [0.1]], [1, 2.5])
 
 
 def test_a_matrix_is_mapped_not_copied(tmp_path):
-    datasets = Datasets(Blobs(tmp_path))
+    datasets = Datasets(Folder(tmp_path))
     features = datasets.open(datasets.save(Dataset(np.ones((5, 3))))).features
     assert not features.flags.owndata
     assert not features.flags.writeable
@@ -83,7 +102,7 @@ def test_a_matrix_is_mapped_not_copied(tmp_path):
 
 
 def test_any_changed_or_missing_byte_is_noticed(tmp_path):
-    datasets = Datasets(Blobs(tmp_path))
+    datasets = Datasets(Folder(tmp_path))
     dataset_id = datasets.save(Dataset(np.eye(2), np.arange(2)))
     path = datasets.path(dataset_id)
     good = path.read_bytes()
@@ -98,7 +117,7 @@ def test_any_changed_or_missing_byte_is_noticed(tmp_path):
 @pytest.mark.parametrize("dataset_id", ["", "../svm-store.json", "0" * 12 + "70008" + "0" * 15])
 def test_an_unknown_id_is_not_found(tmp_path, dataset_id):
     with pytest.raises(NotFoundError, match=r"^dataset_id: "):
-        Datasets(Blobs(tmp_path)).open(dataset_id)
+        Datasets(Folder(tmp_path)).open(dataset_id)
 
 
 @pytest.mark.parametrize(
@@ -112,8 +131,7 @@ def test_an_unknown_id_is_not_found(tmp_path, dataset_id):
         (Dataset({"a": np.ones(2), "b": np.ones(2)}, np.arange(2)), "features is a table"),
     ],
 )
-def test_a_chunk_that_does_not_fit_is_refused(second, cause):
-    chunks = Chunks()
-    chunks.add(Dataset(np.ones((2, 2)), np.arange(2)))
+def test_a_chunk_that_does_not_fit_is_refused(tmp_path, second, cause):
     with pytest.raises(InvalidInputError, match=f"chunk 2: .*{cause}"):
-        chunks.add(second)
+        upload(Datasets(Folder(tmp_path)), [Dataset(np.ones((2, 2)), np.arange(2)), second])
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
