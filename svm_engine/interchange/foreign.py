@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit
 
 from svm_engine.data import Matrix
 from svm_engine.errors import InvalidInputError
 from svm_engine.interchange.pairs import Weights
 from svm_engine.kernels.function import Kernel, KernelName
+from svm_engine.model.calibration import Calibration
 from svm_engine.model.checks import check_parts
 from svm_engine.model.machines import Floats, Machines
 from svm_engine.model.model import Model
@@ -41,7 +43,25 @@ class Foreign:
     classes: list[Any] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     n_rows: int = 0
+    calibration: Calibration | None = None
     notes: list[str] = field(default_factory=list)
+
+    def calibrate(self, gain: float, offset: float, *, moves_labels: bool) -> None:
+        """The log-odds of the second of two classes are  gain · f + offset."""
+        shifts = np.array([0.0, 0.0 if moves_labels else -offset])
+        self.calibration = Calibration(np.array([gain]), np.array([offset]), shifts)
+        self.params["probability"] = True
+        if not moves_labels:
+            self.params["threshold"] = float(expit(offset))
+
+    def take_sigmoids(self, slopes: Floats, offsets: Floats) -> None:
+        """LIBSVM's probA, and its probB as seen from our first class. The labels do not move."""
+        if len(self.classes) != 2:
+            self.notes.append("Its probabilities were left out: only those of two classes can be imported.")
+        elif slopes[0] < 0 and 0 < expit(offsets[0]) < 1:
+            self.calibrate(-slopes[0], offsets[0], moves_labels=False)
+        else:
+            self.notes.append("Its probabilities were left out: they contradict its labels.")
 
     def unscale_target(self, shift: float, factor: float) -> None:
         """For a model that was trained on  (y − shift) · factor."""
@@ -52,8 +72,10 @@ class Foreign:
             self.params["epsilon"] /= factor
 
     def as_model(self, transform: Transform, source: str) -> Model:
+        if not (self.kernel.gamma > 0 and 1 <= self.kernel.degree <= 100):
+            raise InvalidInputError(f"This {source} model needs a gamma above 0 and a degree from 1 to 100.")
         machines = self._machines()
-        model = Model(self._report(transform, machines, source), transform, machines)
+        model = Model(self._report(transform, machines, source), transform, machines, self.calibration)
         try:
             check_parts(model)
         except ValueError as error:
@@ -91,6 +113,10 @@ class Foreign:
             converged=False,
             stop_reason="imported",
             intercept=intercepts.tolist(),
+            notes=[
+                f"It was imported from {source}, so how close it is to the optimum is unknown.",
+                *self.notes,
+            ],
         )
 
 

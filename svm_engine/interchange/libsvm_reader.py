@@ -125,6 +125,10 @@ def _foreign(header: Header, packed: Floats) -> Foreign:
         labels = header["label"]
         foreign.dual_coef, foreign.intercepts = pairs.unpack(packed, header["nr_sv"], intercepts, labels)
         foreign.classes, foreign.params = sorted(labels), {"multiclass": "ovo"}
+        if "probA" in header and "probB" in header:
+            foreign.take_sigmoids(header["probA"], header["probB"] * (1 if labels[0] < labels[1] else -1))
+    elif "probA" in header or "prob_density_marks" in header:
+        foreign.notes.append("Its probability information was left out: only classifiers have any here.")
     return foreign
 
 

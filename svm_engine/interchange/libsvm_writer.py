@@ -25,27 +25,31 @@ class LibsvmFiles(NamedTuple):
     """None if the model takes its features as they are."""
 
 
-def to_libsvm(model: Model) -> LibsvmFiles:
-    """The texts of the files. A model that they cannot express is refused."""
-    if obstacle := next(_obstacles(model), None):
+def to_libsvm(model: Model, *, index_base: int = 1) -> LibsvmFiles:
+    """The texts of the files, for data whose features count from `index_base`."""
+    if obstacle := next(_obstacles(model, index_base), None):
         raise InvalidInputError(f"LIBSVM's format cannot express this model: {obstacle}. Export to ONNX.")
     shift, factor = model.transform.shift, model.transform.factor
     ranges = None if shift is None or factor is None else write_ranges(shift, factor)
-    return LibsvmFiles("".join(f"{line}\n" for line in _lines(model)), ranges)
+    return LibsvmFiles("".join(f"{line}\n" for line in _lines(model, index_base)), ranges)
 
 
-def _obstacles(model: Model) -> Iterator[str]:
+def _obstacles(model: Model, index_base: int) -> Iterator[str]:
     for column in model.transform.columns:
         if column.kind == "category":
             yield f"the column {quoted(column.name)} holds categories"
     if model.transform.degree > 1:
         yield "it has polynomial features"
+    if model.calibration and len(model.report.classes) > 2:
+        yield "its labels follow probabilities over more than two classes"
+    if index_base == 0 and model.transform.shift is not None:
+        yield "its features count from 0, and svm-scale leaves feature 0 out"
     for label in model.report.classes:
         if isinstance(label, str) or label != int(label) or not -(2**31) <= label < 2**31:
             yield f"the label {quoted(label)} is not a 32-bit whole number"
 
 
-def _lines(model: Model) -> Iterator[str]:
+def _lines(model: Model, index_base: int) -> Iterator[str]:
     kernel, classes = model.machines.kernel, model.report.classes
     yield f"svm_type {_TYPES[model.report.task]}"
     yield f"kernel_type {_KERNEL_TYPES[kernel.name]}"
@@ -62,9 +66,11 @@ def _lines(model: Model) -> Iterator[str]:
     yield f"rho {spelled(*rho)}"
     if classes:
         yield f"label {spelled(*map(float, classes))}"
+        if model.calibration:
+            yield from ("probA -1", f"probB {spelled(-model.calibration.shifts @ [-1, 1])}")
         yield f"nr_sv {spelled(*counts)}"
     yield "SV"
-    yield from _vector_lines(packed, vectors, first_index=int(kernel.name != "precomputed"))
+    yield from _vector_lines(packed, vectors, 0 if kernel.name == "precomputed" else index_base)
 
 
 def _expansion(machines: Machines) -> tuple[Weights, Any]:
@@ -79,6 +85,8 @@ def _expansion(machines: Machines) -> tuple[Weights, Any]:
 def _against_one(model: Model, weights: Weights) -> tuple[Weights, Floats]:
     """LIBSVM only votes. The highest of one-against-rest scores wins every vote on their differences."""
     classes, intercepts = len(model.report.classes), model.machines.intercepts
+    if calibration := model.calibration:  # the values become the log-odds that decide the label
+        return weights * calibration.gains[0], calibration.decide(intercepts[:, None], pairwise=True)
     if classes == 2 or model.report.params["multiclass"] == "ovo":
         return weights, intercepts
     first, second = pairs.pairs_of(classes)

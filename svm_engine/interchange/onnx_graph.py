@@ -32,10 +32,11 @@ class Graph:
         self._graph, self._bytes = self._model.graph, 0
 
     def __getattr__(self, operator: str) -> Any:
-        def apply(*operands: Any, domain: str | None = None, **attributes: Any) -> Value:
+        def apply(*operands: Any, unused_outputs: int = 0, **attributes: Any) -> Value:
             inputs = [each if isinstance(each, str) else self.constant(each) for each in operands]
             result = Value(f"svm/{operator}{len(self._graph.node)}")
-            self._graph.node.append(helper.make_node(operator, inputs, [result], domain=domain, **attributes))
+            outputs = [result, *(f"{result}/{number}" for number in range(unused_outputs))]
+            self._graph.node.append(helper.make_node(operator, inputs, outputs, **attributes))
             return result
 
         return apply

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from svm_engine.interchange.onnx_classes import classify
 from svm_engine.interchange.onnx_features import transformed
 from svm_engine.interchange.onnx_graph import Graph, Value
-from svm_engine.interchange.pairs import pairs_of
 from svm_engine.model.machines import Machines
 from svm_engine.model.model import Model
 
@@ -28,7 +28,7 @@ def to_onnx(model: Model, *, float32: bool = False) -> bytes:
     if model.report.task == "regress":
         graph.output("prediction", graph.Squeeze(values, [1]), graph.dtype)
     else:
-        _classify(graph, model, values)
+        classify(graph, model, values)
     return graph.serialized({"classes": json.dumps(model.report.classes), "task": model.report.task})
 
 
@@ -65,26 +65,3 @@ def _rbf_exponents(graph: Graph, rows: Value, vectors: Any, gamma: float) -> Any
     # (x, ‖x‖², 1) · (2γv, −γ, −γ‖v‖²): one product, and no further pass over its large result.
     extended = graph.Pad(graph.Concat(rows, graph.ReduceSumSquare(rows, axes=[1]), axis=1), [0, 0, 0, 1], 1.0)
     return graph.MatMul(extended, np.vstack([2 * gamma * vectors.T, np.full(len(norms), -gamma), -norms]))
-
-
-def _classify(graph: Graph, model: Model, values: Value) -> None:
-    classes = model.report.classes or [-1, 1]
-    labels = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
-    if len(classes) == 2:
-        decisions, width = graph.Squeeze(values, [1]), []
-        chosen = graph.cast(graph.Greater(decisions, 0.0), np.int64)
-    else:
-        votes = model.report.params["multiclass"] == "ovo"
-        decisions, width = _votes(graph, values, len(classes)) if votes else values, [len(classes)]
-        chosen = graph.ArgMax(decisions, axis=1, keepdims=0)
-    graph.output("prediction", graph.Gather(graph.exact(labels), chosen), labels.dtype)
-    graph.output("decision", decisions, graph.dtype, *width)
-
-
-def _votes(graph: Graph, values: Value, classes: int) -> Any:
-    """As `count_votes`: each pair votes for its first class, or for its second if its value is positive."""
-    first, second = pairs_of(classes)
-    moves = np.eye(classes)[second] - np.eye(classes)[first]
-    moved = graph.MatMul(graph.cast(graph.Greater(values, 0.0)), moves)
-    votes, sums = graph.Add(moved, np.arange(classes - 1.0, -1, -1)), graph.MatMul(values, moves)
-    return graph.Add(votes, graph.Div(sums, graph.Mul(graph.Add(graph.Abs(sums), 1.0), 3.0)))

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
@@ -63,6 +65,8 @@ def _take_apart(estimator: Any) -> tuple[list[Any], Foreign]:
         check_is_fitted(estimator)
     except NotFittedError:
         raise InvalidInputError(f"This {type(estimator).__name__} is not fitted. Call fit first.") from None
+    if isinstance(estimator, FrozenEstimator):
+        return _take_apart(estimator.estimator)
     if hasattr(estimator, "best_estimator_"):
         return _take_apart(estimator.best_estimator_)
     if isinstance(estimator, Pipeline):
@@ -73,7 +77,23 @@ def _take_apart(estimator: Any) -> tuple[list[Any], Foreign]:
         shift, factor = _scaling(_flattened(estimator.transformer_), 1)
         foreign.unscale_target(shift.item(), factor.item())
         return steps, foreign
+    if isinstance(estimator, CalibratedClassifierCV):
+        return _take_apart_calibrated(estimator)
     return [estimator], _read(estimator)
+
+
+def _take_apart_calibrated(estimator: Any) -> tuple[list[Any], Foreign]:
+    first, *others = estimator.calibrated_classifiers_
+    if others or estimator.method != "sigmoid" or len(estimator.classes_) != 2:
+        raise InvalidInputError(
+            'CalibratedClassifierCV can be imported only with two classes, method="sigmoid" and '
+            "ensemble=False. Import the SVM inside it, or train here with probability=True."
+        )
+    steps, foreign = _take_apart(first.estimator)
+    if foreign.calibration:
+        raise InvalidInputError("This model is calibrated twice. Import the SVM inside it.")
+    foreign.calibrate(-first.calibrators[0].a_, -first.calibrators[0].b_, moves_labels=True)
+    return steps, foreign
 
 
 def _flattened(step: Any) -> list[Any]:
@@ -94,6 +114,8 @@ def _read(estimator: Any) -> Foreign:
     if is_classifier(estimator):
         foreign.task, foreign.classes = "classify", np.array(estimator.classes_.tolist()).tolist()
         foreign.params["multiclass"] = "ovr" if is_liblinear else "ovo"
+        if len(getattr(estimator, "_probA", ())):  # the public names are deprecated
+            foreign.take_sigmoids(estimator._probA, estimator._probB)
     elif not is_regressor(estimator):
         foreign.task = "one_class"
     return foreign
@@ -110,7 +132,11 @@ def _read_libsvm(estimator: Any) -> Foreign:
     if callable(name):
         raise InvalidInputError('A kernel that is a function cannot be imported. Use kernel="precomputed".')
     # Only the private attribute holds the number that gamma="scale" came to.
-    settings = {"gamma": float(estimator._gamma), "degree": int(estimator.degree), "coef0": estimator.coef0}
+    settings: dict[str, Any] = {
+        "gamma": float(estimator._gamma),
+        "degree": int(estimator.degree),
+        "coef0": float(estimator.coef0),
+    }
     kernel = Kernel(name, **{setting: settings[setting] for setting in KERNEL_SETTINGS[name]})
     packed, intercepts = _dense(estimator.dual_coef_), _dense(estimator.intercept_)
     weights = sparse.csr_array(packed)

@@ -99,6 +99,24 @@ def test_precomputed_kernels_in_both_directions(libsvm):
     assert_same_labels(ours, gram, libsvm.predict(*to_libsvm(ours), numbered, "", True))
 
 
+@pytest.mark.parametrize("labels", [[1, -1], [0, 1]])
+def test_two_class_probabilities_are_kept_and_the_labels_do_not_move(libsvm, labels):
+    X, codes = blobs(12, rows=300, classes=3)
+    order = np.argsort(codes)
+    X, y = X[order], np.array(labels)[codes[order] // 2]
+    files = libsvm.train("-b 1", X, y)
+    model, theirs = imported(*files), libsvm.predict(*files, X, "-b 1")
+    assert_allclose(model.predict_proba(X), theirs[:, 1 + np.argsort(labels)], atol=1e-5)
+    assert_same_labels(model, X, libsvm.predict(*files, X))
+    assert_array_equal(model.predict(X) == 1, model.predict_proba(X)[:, 1] > model.report.params["threshold"])
+
+
+@pytest.mark.parametrize("flags", ["-s 0 -b 1", "-s 3 -b 1"])
+def test_other_probabilities_are_left_out_and_the_model_says_so(libsvm, flags):
+    model = imported(*libsvm.train(flags, *blobs(13, classes=3)))
+    assert model.calibration is None and "left out" in model.report.notes[-1]
+
+
 def test_an_imported_model_claims_no_certificate():
     report = imported(SMALL).report
     assert (report.converged, report.stop_reason) == (False, "imported")
@@ -121,7 +139,7 @@ def test_features_past_the_last_one_mentioned_still_count_in_the_kernel(libsvm):
     [
         ("gamma 0.5\n", "", "line 8: gamma is missing"),
         ("gamma 0.5", "gamma nan", "line 3: 'nan' is not a finite number"),
-        ("gamma 0.5", "gamma -1", "its kernel"),
+        ("gamma 0.5", "gamma -1", "gamma above 0"),
         ("rbf", "cubic", "line 2: 'kernel_type cubic' is not a setting"),
         ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
         ("nr_class 2", "nr_class 1", "single class"),
@@ -181,6 +199,22 @@ def test_an_exported_regression_answers_in_the_targets_units(libsvm, options):
     assert_allclose(imported(*files, n_features=3).predict(X), model.predict(X), atol=1e-6)
 
 
+@pytest.mark.parametrize("options", [{"probability": True}, {"threshold": 0.2, "kernel": "linear"}])
+def test_exported_probabilities_and_thresholds(libsvm, options):
+    X, y = blobs(14)
+    model = fit(X, y, tol=1e-8, **options)
+    assert_allclose(libsvm.predict(*to_libsvm(model), X, "-b 1")[:, 1:], model.predict_proba(X), atol=1e-4)
+    assert_same_labels(model, X, libsvm.predict(*to_libsvm(model), X))
+
+
+def test_an_export_for_features_that_count_from_zero(libsvm):
+    X, y = wave(15)
+    model = fit(X, y, scale="none", tol=1e-8)
+    assert_allclose(libsvm.predict(*to_libsvm(model, index_base=0), X, "", True), model.predict(X), atol=1e-6)
+    with pytest.raises(InvalidInputError, match="count from 0"):
+        to_libsvm(fit(X, y), index_base=0)
+
+
 def test_an_exported_one_class_model(libsvm):
     X, _ = wave(10, rows=200)
     model = fit(X[:100], task="one_class", nu=0.3)
@@ -193,10 +227,11 @@ def test_an_exported_one_class_model(libsvm):
         (["no", "yes"], {}, "the label 'no'"),
         ([0, 2**40], {}, "32-bit"),
         ([0, 1], {"polynomial_features": 2}, "polynomial features"),
+        ([0, 1, 2], {"probability": True}, "more than two classes"),
     ],
 )
 def test_what_the_format_cannot_express_is_refused(labels, options, message):
-    X, y = blobs(11)
+    X, y = blobs(11, classes=len(labels))
     model = fit(X, np.array(labels, object if labels[0] else None)[y], **options)
     with pytest.raises(InvalidInputError, match=message):
         to_libsvm(model)

@@ -21,6 +21,8 @@ def assert_same(run_onnx):
         else:
             assert_allclose(outputs["decision"], model.decision_function(X), atol=atol, strict=True)
             assert repr(outputs["prediction"].tolist()) == repr(model.predict(X).tolist())
+        if model.calibration:
+            assert_allclose(outputs["probabilities"], model.predict_proba(X), atol=atol, strict=True)
         return outputs
 
     return check
@@ -34,6 +36,17 @@ def test_classifiers(assert_same, kernel, classes, multiclass, float32):
     X = X * [1, 300, 0.01, 5] + [0, -4000, 0.1, 0]
     model = fit(X[:100], y[:100], kernel=kernel, multiclass=multiclass, tol=1e-8, solver="smo")
     assert_same(model, X[100:], atol=1e-3 if float32 else 1e-6, float32=float32)
+
+
+@pytest.mark.parametrize("float32", [False, True])
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [(2, {}), (2, {"threshold": 0.8}), (4, {}), (3, {"multiclass": "ovr", "class_weight": {"1": 4.0}})],
+)
+def test_probabilities(assert_same, classes, options, float32):
+    X, y = blobs(9, rows=200, classes=classes)
+    model = fit(X[:100], y[:100], probability=True, tol=1e-8, **options)
+    assert "probabilities" in assert_same(model, X[100:], atol=1e-3 if float32 else 1e-6, float32=float32)
 
 
 def test_tied_votes_are_broken_as_the_service_breaks_them(assert_same):

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -97,6 +99,26 @@ def test_a_search_and_a_scaled_target():
     assert imported(search).report.params["C"] == 3
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_svcs_own_probabilities():
+    X, y = blobs(10, rows=300, classes=3)
+    estimator = SVC(probability=True, random_state=0).fit(X, y > 0)
+    # scikit-learn finds them by an iteration that stops this close.
+    assert_allclose(imported(estimator).predict_proba(X), estimator.predict_proba(X), atol=6e-3)
+    assert_array_equal(imported(estimator).predict(X), estimator.predict(X))
+    assert "left out" in imported(estimator.fit(X, y)).report.notes[-1]
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_calibrated_classifier(frozen):
+    X, y = blobs(11, rows=300, classes=3)
+    inner = make_pipeline(StandardScaler(), SVC()).fit(X, y > 0)
+    estimator = CalibratedClassifierCV(FrozenEstimator(inner) if frozen else inner, ensemble=False)
+    model = imported(estimator.fit(X, y > 0))
+    assert_allclose(model.predict_proba(X), estimator.predict_proba(X), atol=1e-9)
+    assert_array_equal(model.predict(X), estimator.predict(X))
+
+
 def test_a_precomputed_kernel():
     X, y = blobs(5, classes=3)
     gram = kernel_matrix(X, X[:60], gamma=0.2)
@@ -133,6 +155,8 @@ def test_the_report_has_the_settings_and_no_certificate():
     ("estimator", "message"),
     [
         (LogisticRegression(), "LogisticRegression cannot be imported"),
+        (CalibratedClassifierCV(SVC()), "ensemble=False"),
+        (SVC(gamma=0.0), "gamma above 0"),
         (make_pipeline(PCA(2), SVC()), "step PCA"),
         (make_pipeline(MinMaxScaler(clip=True), SVC()), "clip=True"),
         (make_pipeline(StandardScaler(), PolynomialFeatures(), SVC()), "step PolynomialFeatures"),
