@@ -1,20 +1,24 @@
 """Users' data as the engine takes it, and the checks that it must pass."""
 
+import itertools
 import math
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 lazy from scipy.sparse import csr_array
 
-from svm_engine.errors import InvalidInputError
+from svm_engine.errors import InvalidInputError, quoted
 
 type Column = NDArray[Any]
 """float64 (NaN is missing), int64, bool, or `str` objects (the empty one is missing)."""
-type Table = dict[str, Column]
+type Table = dict[str, Any]
+"""Columns by name. Within training, some are `Coded`."""
 type Matrix = NDArray[Any] | csr_array[Any]
 type Features = Matrix | Table
+type Kind = Literal["number", "boolean", "category", "ignored"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,55 @@ class Dataset:
     target_name: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Coded:
+    """A column as positions among its distinct values, so that each of those is read only once."""
+
+    codes: NDArray[np.int32]
+    distinct: list[Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.codes.shape
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: NDArray[np.intp] | slice) -> Coded:
+        return Coded(self.codes[rows], self.distinct)
+
+    def item(self, row: int) -> Any:
+        return self.distinct[self.codes[row]]
+
+
+class Finding(NamedTuple):
+    """What a training column was taken for."""
+
+    name: str
+    kind: Kind
+    reason: str = ""
+    """Why it is ignored."""
+
+
+class Surveyed(dict[str, Any]):
+    """A training table that has been checked. It holds numbers or `Coded` text for each column in use."""
+
+    def __init__(self, table: Table, findings: list[Finding]) -> None:
+        super().__init__(table)
+        self.findings = findings
+        """One for each of the caller's columns, in use or not."""
+
+
+def coded(column: Column | Coded) -> Coded:
+    if isinstance(column, Coded):
+        return column
+    if column.dtype.kind in "biuf":
+        distinct, codes = np.unique(column, return_inverse=True)
+        return Coded(codes.astype(np.int32), distinct.tolist())
+    positions: dict[Any, int] = defaultdict(itertools.count().__next__)
+    return Coded(np.fromiter(map(positions.__getitem__, column.tolist()), np.int32, len(column)), [*positions])
+
+
 def shape_of(features: Features) -> tuple[int, int]:
     if isinstance(features, dict):
         return len(next(iter(features.values()), ())), len(features)
@@ -37,24 +90,38 @@ def shape_of(features: Features) -> tuple[int, int]:
 
 def take_rows(features: Features, rows: NDArray[np.intp]) -> Features:
     if isinstance(features, dict):
-        return {name: column[rows] for name, column in features.items()}
+        table = {name: column[rows] for name, column in features.items()}
+        return Surveyed(table, features.findings) if isinstance(features, Surveyed) else table
     return features.take(rows, axis=0) if isinstance(features, np.ndarray) else features[rows]
 
 
 def as_features(given: Any) -> Features:
     """Any array-like, sparse matrix or mapping of columns, in one of the engine's own forms."""
     if isinstance(given, dict):
-        return {name: np.asarray(column) for name, column in given.items()}
+        return given if isinstance(given, Surveyed) else _as_table(given)
     if hasattr(given, "tocsr"):
         return _canonical(csr_array(given, dtype=np.float64))
     try:
         matrix = np.asarray(given)
-        matrix = matrix if matrix.dtype.char in "fd" else matrix.astype(np.float64, casting="unsafe")
+        if matrix.dtype.char not in "fd":
+            matrix = matrix.astype(np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64)
     except (TypeError, ValueError) as error:
         raise InvalidInputError("features: give rows of numbers, all of one length.") from error
     if matrix.ndim != 2:
         raise InvalidInputError(f"features: give a list of rows; this has {matrix.ndim} dimensions, not 2.")
     return matrix
+
+
+def _as_table(given: dict[str, Any]) -> Table:
+    table = {name: column if type(column) is Coded else np.asarray(column) for name, column in given.items()}
+    first = None
+    for name, column in table.items():
+        shape = column.shape
+        if shape != (first := first or shape) or len(shape) != 1:
+            raise InvalidInputError(
+                f"features: the column {quoted(name)} has shape {shape}. Give one value for each row."
+            )
+    return table
 
 
 def _canonical(matrix: csr_array[Any]) -> csr_array[Any]:
@@ -70,7 +137,7 @@ def _canonical(matrix: csr_array[Any]) -> csr_array[Any]:
     return matrix
 
 
-def check_finite(matrix: Matrix) -> None:
+def check_finite(matrix: Matrix, first_row: int = 0) -> None:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     if math.isfinite(np.vdot(values, values)) or np.isfinite(values).all():  # the first test is far quicker
         return
@@ -80,8 +147,9 @@ def check_finite(matrix: Matrix) -> None:
         at = np.flatnonzero(~np.isfinite(values))[0]
         row, column = np.searchsorted(matrix.indptr, at, side="right") - 1, matrix.indices[at]
     raise InvalidInputError(
-        f"features: row {row}, column {column} (counted from 0) is {spelled(matrix[row, column])}. "
-        "Give finite numbers, or send a table, whose missing values are filled in."
+        f"features: row {first_row + row}, column {column} (counted from 0) is "
+        f"{spelled(matrix[row, column])}. Give finite numbers, or train on a table, whose missing values are "
+        "filled in."
     )
 
 

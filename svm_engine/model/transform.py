@@ -1,18 +1,20 @@
 """From the features that a caller sends to the ones that the machines see."""
 
-import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from svm_engine.data import Features, Matrix, check_finite
 from svm_engine.errors import InvalidInputError
-from svm_engine.kernels.rows import shifted
 from svm_engine.model import tables
 from svm_engine.model.columns import ColumnInfo
+from svm_engine.model.products import count_products, products
+lazy from svm_engine.model import affine
+
+_COMPILED_FROM = 2**12  # values; NumPy scales fewer sooner
 
 
 @dataclass(frozen=True)
@@ -28,29 +30,34 @@ class Transform:
 
     @property
     def output_width(self) -> int:
-        return math.comb(self.width + self.degree, self.degree) - 1
+        return count_products(self.width, self.degree)
 
-    def expand(self, features: Features) -> Matrix:
+    def apply(self, features: Features, first_row: int = 0) -> Matrix:
+        """`first_row` is where these rows stand in the caller's data, for messages."""
+        return self.scale(self.expand(features, first_row))
+
+    def expand(self, features: Features, first_row: int = 0) -> Matrix:
         """Everything but the scaling."""
-        if isinstance(features, dict):
-            columns = self.columns or [ColumnInfo(name=name, kind="number") for name in features]
-            features = tables.encode(features, columns)
-        if features.shape[1] != self.width:
-            raise InvalidInputError(
-                f"features: the model takes {self.width} columns, not {features.shape[1]}."
-            )
-        check_finite(features)
-        return features if self.degree == 1 else _products(features, self.degree)
+        matrix = self.encode(features, first_row)
+        return matrix if self.degree == 1 else products(matrix, self.degree)
 
-    def scale(self, matrix: Matrix) -> Matrix:
+    def encode(self, features: Features, first_row: int = 0) -> Matrix:
+        """Finite numbers, `width` to a row."""
+        if self.columns:
+            table = features if isinstance(features, dict) else self._encoder.named(features)
+            return self._encoder(table, first_row)
+        matrix = tables.in_order(features, first_row) if isinstance(features, dict) else features
+        if matrix.shape[1] != self.width:
+            raise InvalidInputError(f"features: the model takes {self.width} columns, not {matrix.shape[1]}.")
+        check_finite(matrix, first_row)
+        return matrix
+
+    def scale(self, matrix: Matrix, threads: int = 1) -> Matrix:
         if self.shift is None or self.factor is None:
             return matrix
-        scaled: Matrix = shifted(matrix, self.shift)
-        if isinstance(scaled, np.ndarray):
-            scaled *= self.factor
-        else:
-            scaled.data *= self.factor[scaled.indices]
-        return scaled
+        if isinstance(matrix, np.ndarray) and matrix.size < _COMPILED_FROM:
+            return (matrix - self.shift) * self.factor
+        return affine.scaled(matrix, self.shift, self.factor, threads)
 
     def unscale(self, slopes: NDArray[Any], intercepts: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Linear machines as they act on unscaled features."""
@@ -59,20 +66,6 @@ class Transform:
         slopes = slopes * self.factor
         return slopes, intercepts - slopes @ self.shift
 
-
-def _products(matrix: Any, degree: int) -> Matrix:
-    """Every product of up to `degree` columns, in the order of scikit-learn's PolynomialFeatures."""
-    is_dense = isinstance(matrix, np.ndarray)
-    matrix = matrix.astype(np.float64) if is_dense else matrix.tocsc()
-    blocks, lowest = (
-        [matrix],
-        np.arange(matrix.shape[1]),
-    )  # the first column in each product of the last block
-    with np.errstate(over="ignore", invalid="ignore"):
-        for _ in range(1, degree):
-            lowest, earlier = np.nonzero(np.arange(matrix.shape[1])[:, None] <= lowest)
-            blocks.append(matrix[:, lowest] * blocks[-1][:, earlier])
-    products: Matrix = np.hstack(blocks) if is_dense else sparse.hstack(blocks, format="csr")
-    if not np.isfinite(products if isinstance(products, np.ndarray) else products.data).all():
-        raise InvalidInputError("features: their products overflow. Lower polynomial_features.")
-    return products
+    @cached_property
+    def _encoder(self) -> tables.Encoder:
+        return tables.Encoder(self.columns)

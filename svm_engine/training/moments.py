@@ -23,6 +23,10 @@ class Moments(NamedTuple):
     lowest: Floats
     highest: Floats
 
+    @property
+    def is_mostly_zero(self) -> NDArray[np.bool]:
+        return self.filled <= 0.5
+
 
 def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
     """Sums are taken about the first row, so that a far origin costs no digits."""
@@ -42,7 +46,7 @@ def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
         sums = _sparse_sums(read_only(matrix.data), read_only(columns), starts, shares, pivot)
     with np.errstate(over="ignore", invalid="ignore"):
         variance = np.maximum(sums[_SQUARES] - sums[_SUM] ** 2, 0.0)
-    return Moments(pivot + sums[_SUM], variance, sums[_FILLED].round(9), sums[_LOWEST], sums[_HIGHEST])
+    return Moments(pivot + sums[_SUM], variance, sums[_FILLED].round(12), sums[_LOWEST], sums[_HIGHEST])
 
 
 @compiled

@@ -1,19 +1,24 @@
 """Fits the transform to the training rows. A row of weight k counts as k rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Features, Matrix, shape_of
+from svm_engine.data import Features, Matrix, Surveyed
 from svm_engine.errors import InvalidInputError
-from svm_engine.model.columns import ColumnInfo
+from svm_engine.model import products
+from svm_engine.model.columns import encoded_names
 from svm_engine.model.transform import Transform
-from svm_engine.training.moments import Moments, moments_of
+from svm_engine.training.encoding import fit_columns
+from svm_engine.training.moments import moments_of
 from svm_engine.training.options import Options
+from svm_engine.training.survey import survey
+from svm_engine.training.units import shift_and_factor
 
 type Floats = NDArray[np.float64]
+
+_MOST_FILLED_IN = 2**24  # zeros that centring may turn into values, or as many as there are values already
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,28 @@ class Scaled:
     """Of all its entries together, for gamma="scale"; NaN where that is not asked for."""
 
 
+def prepare(features: Features, weights: Floats, origin: NDArray[np.intp], params: Options) -> Features:
+    """What `fit_transform` takes, whole or by rows. Refuses features that it could not transform."""
+    if isinstance(features, dict):
+        if params.kernel == "precomputed":
+            raise InvalidInputError("features: a precomputed kernel is a matrix, not a table of named columns.")
+        features = survey(features, origin, params)
+    elif option := "ignore" if params.ignore else "categorical" if params.categorical else "":
+        raise InvalidInputError(
+            f"options.{option} names columns, and a matrix has no names. Send a table, or leave it out."
+        )
+    degree = params.polynomial_features or 1
+    centres_all = params.scale in ("standard", "minmax") and _feels_shift(params)
+    if degree > 1 or (centres_all and params.task != "one_class"):
+        matrix = _unscaled(features, weights, params).encode(features) if isinstance(features, dict) else features
+        products.affordable(matrix, degree) if degree > 1 else _check_room(matrix, matrix.shape[1], params)
+    return features
+
+
 def fit_transform(features: Features, weights: Floats, params: Options, threads: int) -> Scaled:
-    columns = (
-        [ColumnInfo(name=name, kind="number") for name in features] if isinstance(features, dict) else []
-    )
-    transform = Transform(shape_of(features)[1], columns, params.polynomial_features or 1)
+    if isinstance(features, dict) and not isinstance(features, Surveyed):
+        features = survey(features, np.arange(len(weights)), params)
+    transform = _unscaled(features, weights, params)
     matrix = transform.expand(features)
     if params.scale == "none" and params.gamma != "scale":
         return Scaled(transform, matrix, np.nan)
@@ -39,26 +61,38 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
         )
     if params.scale == "none":
         return Scaled(transform, matrix, float(moments.variance.mean() + moments.mean.var()))
-    shift, factor = _shift_and_factor(moments, params)
+    shift, factor = shift_and_factor(moments, params.scale or "auto")
     variance = (moments.variance * factor**2).mean() + ((moments.mean - shift) * factor).var()
     if params.task == "one_class" and params.kernel != "rbf":
         shift = np.zeros_like(shift)  # such a model measures from the origin
-    elif params.kernel in ("rbf", "linear"):
-        shift = np.where(moments.filled > 0.5, shift, 0.0)  # the same model, and zeros stay zeros
-    transform = replace(transform, shift=shift, factor=factor)
-    return Scaled(transform, transform.scale(matrix), float(variance))
+    elif not _feels_shift(params):
+        shift = np.where(moments.is_mostly_zero, 0.0, shift)  # the same model, and zeros stay zeros
+    _check_room(matrix, np.count_nonzero(shift), params)
+    if shift.any() or (factor != 1).any():
+        transform = replace(transform, shift=shift, factor=factor)
+    return Scaled(transform, transform.scale(matrix, threads), float(variance))
 
 
-def _shift_and_factor(moments: Moments, params: Options) -> tuple[Floats, Floats]:
-    low, high = moments.lowest, moments.highest
-    shift: Any = moments.mean
-    spread = np.sqrt(moments.variance)
-    if params.scale == "minmax":
-        shift, spread = low / 2 + high / 2, high / 2 - low / 2
-    elif params.scale == "auto":
-        # Standardising would blow up a rare flag or word until it drowns every other column.
-        is_rare, is_flag = moments.filled <= 0.5, (low == 0) & (high == 1)
-        shift, spread = np.where(is_rare, 0.0, shift), np.where(is_flag, 1.0, spread)
-        if moments.filled.mean() < 0.05:
-            spread = np.where(is_rare, max(np.abs(low[is_rare]).max(), np.abs(high[is_rare]).max()), spread)
-    return shift, 1 / np.where((high > low) & (spread > 0), spread, 1.0)
+def _unscaled(features: Features, weights: Floats, params: Options) -> Transform:
+    degree = params.polynomial_features or 1
+    if not isinstance(features, dict):
+        return Transform(features.shape[1], [], degree)
+    assert isinstance(features, Surveyed)
+    columns = fit_columns(features, weights)
+    return Transform(len(encoded_names(columns)), columns, degree)
+
+
+def _feels_shift(params: Options) -> bool:
+    """Whether moving the origin changes the model."""
+    return params.kernel in ("poly", "sigmoid")
+
+
+def _check_room(matrix: Matrix, shifted_columns: int, params: Options) -> None:
+    if isinstance(matrix, np.ndarray):
+        return
+    if (values := matrix.shape[0] * shifted_columns) > matrix.nnz + max(matrix.nnz, _MOST_FILLED_IN):
+        raise InvalidInputError(
+            f'options.scale: "{params.scale}" centres every column for kernel="{params.kernel}", which would '
+            f"turn {matrix.nnz:,} non-zero values into {values:,}. "
+            'Use scale="auto", which keeps zeros, or the rbf or linear kernel.'
+        )
