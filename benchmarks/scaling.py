@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import RepeatedKFold
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import report
@@ -32,14 +33,14 @@ ARRAYS = (
 )
 TARGETS = {"adult.data": "15", "penguins.csv": "species", "penguins-raw.csv": "Species", "boston.csv": "MEDV"}
 SETS = (*ARRAYS, "svmguide1", "heart_scale", *TARGETS)
-FEW_ROWS, FOLDS = 1000, 5
+FEW_ROWS, REPEATS = 1000, 10
 
 type Part = tuple[Any, Any]
 """Features and targets."""
 
 
 def splits(folder: Path, name: str) -> list[tuple[Part, Part]]:
-    """The published split where there is one. Else a fifth is held out: of a small set, each in turn."""
+    """The published split where there is one. Else a fifth is held out: of a small set, many in turn."""
     if name in ARRAYS:
         with np.load(folder / f"{name}.npz") as file:
             return [(_part(file, "train"), _part(file, "test"))]
@@ -51,11 +52,9 @@ def splits(folder: Path, name: str) -> list[tuple[Part, Part]]:
         whole: Part = examples.features, examples.targets
     else:
         whole = _libsvm(path)
-    folds = np.random.default_rng(0).permutation(len(whole[1])) % FOLDS
-    return [
-        (_take(whole, np.flatnonzero(folds != fold)), _take(whole, np.flatnonzero(folds == fold)))
-        for fold in range(FOLDS if len(folds) < FEW_ROWS else 1)
-    ]
+    folds = list(RepeatedKFold(n_splits=5, n_repeats=REPEATS, random_state=0).split(whole[1]))
+    folds = folds if len(whole[1]) < FEW_ROWS else folds[:1]
+    return [(_take(whole, training), _take(whole, test)) for training, test in folds]
 
 
 def _part(file: Any, part: str) -> Part:

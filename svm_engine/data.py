@@ -78,7 +78,9 @@ def coded(column: Column | Coded) -> Coded:
         distinct, codes = np.unique(column, return_inverse=True)
         return Coded(codes.astype(np.int32), distinct.tolist())
     positions: dict[Any, int] = defaultdict(itertools.count().__next__)
-    return Coded(np.fromiter(map(positions.__getitem__, column.tolist()), np.int32, len(column)), [*positions])
+    return Coded(
+        np.fromiter(map(positions.__getitem__, column.tolist()), np.int32, len(column)), [*positions]
+    )
 
 
 def shape_of(features: Features) -> tuple[int, int]:
@@ -88,11 +90,13 @@ def shape_of(features: Features) -> tuple[int, int]:
     return rows, columns
 
 
-def take_rows(features: Features, rows: NDArray[np.intp]) -> Features:
+def take_rows(features: Features, rows: NDArray[np.intp] | slice) -> Features:
     if isinstance(features, dict):
         table = {name: column[rows] for name, column in features.items()}
         return Surveyed(table, features.findings) if isinstance(features, Surveyed) else table
-    return features.take(rows, axis=0) if isinstance(features, np.ndarray) else features[rows]
+    if isinstance(features, np.ndarray) and not isinstance(rows, slice):
+        return features.take(rows, axis=0)  # quicker than indexing
+    return features[rows]
 
 
 def as_features(given: Any) -> Features:

@@ -43,7 +43,12 @@ def _scale_dense(rows: NDArray[Any], shift: Floats, factor: Floats, result: Floa
 
 @compiled
 def _scale_sparse(
-    data: Floats, columns: NDArray[Any], starts: NDArray[Any], moved: NDArray[Any], shift: Floats, factor: Floats
+    data: Floats,
+    columns: NDArray[Any],
+    starts: NDArray[Any],
+    moved: NDArray[Any],
+    shift: Floats,
+    factor: Floats,
 ) -> tuple[Floats, NDArray[Any], NDArray[Any]]:
     """Merges each row's entries with the `moved` columns."""
     count, width, room = len(starts) - 1, len(shift), 1

@@ -89,12 +89,14 @@ def _value(text: str) -> float | None:
 
 
 def find_name(name: str, given: Iterable[str], taken: Iterable[str] = ()) -> str | None:
-    """The one of `given` that is `name`, if need be in another letter case. Those `taken` stand for others."""
+    """The one of `given` that is `name`, perhaps in another letter case. Those `taken` are not free."""
     folded = name.strip().casefold()
     alike = [other for other in given if other.strip().casefold() == folded]
     if name in alike:
         return name
     alike = [other for other in alike if other not in taken]
     if len(alike) > 1:
-        raise InvalidInputError(f"features: {quoted(name)} could be any of {quoted(alike)}. Spell it exactly.")
+        raise InvalidInputError(
+            f"features: {quoted(name)} could be any of {quoted(alike)}. Spell it exactly."
+        )
     return alike[0] if alike else None

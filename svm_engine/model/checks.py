@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from svm_engine.model.columns import encoded_names
 from svm_engine.model.model import Model
 from svm_engine.model.params import Params
 
@@ -44,6 +45,9 @@ def _check_machines(model: Model, count: int) -> None:
 
 def _check_transform(model: Model) -> None:
     transform = model.transform
+    if columns := transform.columns:
+        _require(len({column.name for column in columns}) == len(columns), "columns")
+        _require(len(encoded_names(columns)) == transform.width, "columns")
     if transform.shift is not None or transform.factor is not None:
         _check_vectors(transform, transform.output_width, "shift", "factor")
 

@@ -18,11 +18,12 @@ class ColumnInfo(Record):
     levels: list[str] = []
     """Each becomes a column of 0 and 1. The empty one stands for a missing value."""
     fill: float | None = Field(default=None, allow_inf_nan=False)
+    """An imported model has none, and so refuses a missing value."""
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if (self.fill is not None) != self.is_numeric or bool(self.levels) != (self.kind == "category"):
-            raise ValueError("a number or boolean has a fill, and a category has levels")
+        if (self.fill is not None and not self.is_numeric) or bool(self.levels) != (self.kind == "category"):
+            raise ValueError("only a number or boolean has a fill, and just a category has levels")
         return self
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_engine.data import Column, Features, Matrix, as_features, check_finite, shape_of
+from svm_engine.data import Column, Features, Matrix, as_features, shape_of, take_rows
 from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.function import Kernel
 from svm_engine.model.calibration import Calibration
@@ -60,15 +60,10 @@ class Model:
     def _decisions(self, features: Features) -> Floats:
         count, step = shape_of(features)[0], self._rows_per_piece
         if count <= step:
-            return self.decide(self.transform.scale(self.transform.expand(features)))
-        if not isinstance(features, dict):
-            check_finite(features)  # here, so that the message counts rows from the first piece
+            return self.decide(self.transform.apply(features))
 
         def piece(at: int) -> Floats:
-            rows = slice(at, at + step)
-            if isinstance(features, dict):
-                return self._decisions({name: column[rows] for name, column in features.items()})
-            return self._decisions(features[rows])
+            return self.decide(self.transform.apply(take_rows(features, slice(at, at + step)), first_row=at))
 
         return np.concatenate(map_threads(piece, range(0, count, step), usable_cores()))
 

@@ -25,7 +25,7 @@ class Encoder:
         self._used = [column for column in columns if column.kind != "ignored"]
         *self._starts, self._width = itertools.accumulate((len(c.levels) or 1 for c in self._used), initial=0)
         placed = list(zip(self._used, self._starts, strict=True))
-        self._numbers = [(c.name, start, c.fill) for c, start in placed if c.fill is not None]
+        self._numbers = [(c.name, start, c.fill) for c, start in placed if c.is_numeric]
         self._categories = [(c.name, start, Levels(c.levels)) for c, start in placed if c.levels]
         self._levels = {name: levels for name, _, levels in self._categories}
         self._needed = frozenset(column.name for column in self._used)
@@ -60,7 +60,9 @@ class Encoder:
         found = {c.name: c.name if c.name in exact else find_name(c.name, table, exact) for c in self._used}
         sources = list(found.values())
         if missing := [name for name, source in found.items() if source is None or sources.count(source) > 1]:
-            which = f"column {quoted(missing[0])} is" if len(missing) == 1 else f"columns {quoted(missing)} are"
+            which = (
+                f"column {quoted(missing[0])} is" if len(missing) == 1 else f"columns {quoted(missing)} are"
+            )
             raise InvalidInputError(f"features: the {which} missing. The table has {quoted(list(table))}.")
         return {name: table[source] for name, source in found.items() if source is not None}
 
@@ -74,7 +76,7 @@ class Encoder:
                 for name, start, fill in self._numbers:
                     if math.isfinite(value := table[name].item(row)):
                         cells[first + start] = value
-                    elif math.isnan(value):
+                    elif math.isnan(value) and fill is not None:
                         cells[first + start] = fill
                     else:
                         return None
@@ -110,11 +112,18 @@ class Encoder:
 
     def _entries(self, column: ColumnInfo, table: Table, rows: range) -> tuple[Any, NDArray[Any]]:
         """Each row has one entry for a column: where it is from the column's start, and its value."""
-        if column.fill is None:
+        if column.levels:
             positions = self._levels[column.name].positions(table[column.name])
             return np.maximum(positions, 0), positions != UNKNOWN
         numbers = numbers_in(column.name, table[column.name], rows, flags=column.kind == "boolean")
-        return 0, np.where(np.isnan(numbers), column.fill, numbers)
+        if not (missing := np.isnan(numbers)).any():
+            return 0, numbers
+        if column.fill is None:
+            raise InvalidInputError(
+                f"features: the column {quoted(column.name)} has no value in row {rows[missing.argmax()]} "
+                "(counted from 0), and this model knows none to fill in. Give it one."
+            )
+        return 0, np.where(missing, column.fill, numbers)
 
 
 def in_order(table: Table, first_row: int) -> Matrix:

@@ -1,13 +1,14 @@
 """Everything that can be settled, or refused, before any solver runs."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svm_engine.data import Dataset, as_features, check_finite, shape_of
 from svm_engine.errors import InvalidInputError, quoted
+from svm_engine.training import scaling
 from svm_engine.training.examples import Examples, examples_of
 from svm_engine.training.options import Options
 from svm_engine.training.tuning import folds, rules
@@ -46,6 +47,8 @@ def check(dataset: Dataset, options: Options) -> Plan:
         raise InvalidInputError(f"features: a precomputed kernel must be square, not {count} by {width}.")
     if params.nu and examples.classes:
         _check_nu(params.nu, examples, params)
+    prepared = scaling.prepare(examples.features, examples.weights, examples.origin, params)
+    examples = replace(examples, features=prepared)
     if not params.scoring:
         return Plan(examples, params)
     open_options = rules.open_options(options, params) if params.tune is True else []

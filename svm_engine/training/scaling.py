@@ -11,10 +11,10 @@ from svm_engine.model import products
 from svm_engine.model.columns import encoded_names
 from svm_engine.model.transform import Transform
 from svm_engine.training.encoding import fit_columns
-from svm_engine.training.moments import moments_of
 from svm_engine.training.options import Options
 from svm_engine.training.survey import survey
 from svm_engine.training.units import shift_and_factor
+lazy from svm_engine.training.moments import moments_of
 
 type Floats = NDArray[np.float64]
 
@@ -33,7 +33,9 @@ def prepare(features: Features, weights: Floats, origin: NDArray[np.intp], param
     """What `fit_transform` takes, whole or by rows. Refuses features that it could not transform."""
     if isinstance(features, dict):
         if params.kernel == "precomputed":
-            raise InvalidInputError("features: a precomputed kernel is a matrix, not a table of named columns.")
+            raise InvalidInputError(
+                "features: a precomputed kernel is a matrix, not a table of named columns."
+            )
         features = survey(features, origin, params)
     elif option := "ignore" if params.ignore else "categorical" if params.categorical else "":
         raise InvalidInputError(
@@ -42,7 +44,9 @@ def prepare(features: Features, weights: Floats, origin: NDArray[np.intp], param
     degree = params.polynomial_features or 1
     centres_all = params.scale in ("standard", "minmax") and _feels_shift(params)
     if degree > 1 or (centres_all and params.task != "one_class"):
-        matrix = _unscaled(features, weights, params).encode(features) if isinstance(features, dict) else features
+        matrix = (
+            _unscaled(features, weights, params).encode(features) if isinstance(features, dict) else features
+        )
         products.affordable(matrix, degree) if degree > 1 else _check_room(matrix, matrix.shape[1], params)
     return features
 

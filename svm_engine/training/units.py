@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.training.moments import Moments
+lazy from svm_engine.training.moments import Moments
 
 type Floats = NDArray[np.float64]
 
+_MANY = 20  # columns; a table's few sparse amounts each have a unit of their own
 _ALIKE = 10.0  # sizes within an order of magnitude are taken to be in one unit
 
 
@@ -24,17 +25,13 @@ def shift_and_factor(moments: Moments, scale: str) -> tuple[Floats, Floats]:
 def _automatic_units(moments: Moments) -> Floats:
     """The standard deviation, but where it measures how rare a value is rather than how large."""
     low, high, mean, variance = moments.lowest, moments.highest, moments.mean, moments.variance
-    varies, rare = high > low, moments.is_mostly_zero & (moments.filled > 0)
-    # Only a column of two values reaches this bound on the variance.
-    is_flag = varies & (variance >= (1 - 1e-6) * (mean - low) * (high - mean))
-    units = np.where(is_flag, high - low, np.sqrt(variance))
-    sizes = np.sqrt((variance[rare] + mean[rare] ** 2) / moments.filled[rare])  # of the non-zero values
-    import os
-    if os.environ.get("V") != "std":
-        units[rare] = sizes
-    if 2 * np.count_nonzero(rare & ~is_flag) > np.count_nonzero(varies & ~is_flag):
-        # Words, counts or pixels: their sizes relative to one another are information.
-        common = np.median(sizes[~is_flag[rare]])
-        is_alike = (sizes < _ALIKE * common) & (common < _ALIKE * sizes)
-        units[rare] = np.where(is_alike, common, sizes)
+    varies, is_rare = high > low, moments.is_mostly_zero
+    sizes = np.hypot(np.sqrt(variance), mean) / np.sqrt(np.maximum(moments.filled, 1e-300))  # of non-zeros
+    is_two_valued = variance >= (1 - 1e-6) * (mean - low) * (high - mean)  # no other reaches this bound
+    units = np.where(is_two_valued, high - low, np.where(is_rare, sizes, np.sqrt(variance)))
+    is_amount = varies & ~(is_two_valued & (units == 1))
+    if np.count_nonzero(is_amount & is_rare) > max(_MANY, np.count_nonzero(is_amount & ~is_rare)):
+        # Words, counts or pixels share a unit already, and their relative sizes tell something.
+        common = np.median(sizes[is_amount & is_rare])
+        return np.where(is_amount & (sizes < _ALIKE * common) & (common < _ALIKE * sizes), common, units)
     return units
