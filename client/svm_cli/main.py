@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from svm_cli.commands import jobs, models, plot, predict, train
+from svm_cli.commands import evaluate, jobs, models, plot, predict, releases, train
 from svm_cli.errors import InputError
 from svm_cli.options import with_option_groups
 from svm_cli.output import note
@@ -22,10 +22,15 @@ app = typer.Typer(
 for command in (
     train.train,
     predict.predict,
-    predict.evaluate,
+    evaluate.evaluate,
     plot.plot,
     models.describe,
     models.models,
+    releases.alias,
+    releases.rollback,
+    releases.tag,
+    releases.delete,
+    releases.history,
     jobs.jobs,
     jobs.cancel,
 ):
@@ -49,3 +54,5 @@ def _report(error: Exception) -> None:
         note(line, style="red")
     if isinstance(error, svm_client.UnavailableError):
         note("Start one with `svm-server`, name another with --server HOST:PORT, or do without: --local DIR.")
+    elif isinstance(error, svm_client.AccessError):
+        note("Give a token in SVM_TOKEN, or with --token.")

@@ -3,21 +3,22 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from svm_cli.errors import InputError
+from svm_cli.errors import InputError, quoted
 lazy from svm_client import Client
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 
 Reference = Annotated[
-    str, Argument(metavar="REF", help="A model's name (its newest version), or NAME:VERSION.")
+    str, Argument(metavar="REF", help="NAME (its newest version), NAME:VERSION or NAME@ALIAS.")
 ]
+Name = Annotated[str, Argument(metavar="NAME", help="The model's name.")]
 File = Annotated[
     Path, Argument(metavar="FILE", help="A CSV, TSV, Parquet or LIBSVM file, or - for standard input.")
 ]
@@ -30,6 +31,7 @@ def option(panel: str, description: str, *names: str, **settings: Any) -> Any:
 
 
 _where = functools.partial(option, "Server")
+_pem = functools.partial(_where, metavar="FILE")
 file_option = functools.partial(option, "Reading the file")
 
 
@@ -43,6 +45,16 @@ class Connection:
         Path | None,
         _where("Run a private server on this folder of models. Default: $SVM_LOCAL.", metavar="DIR"),
     ] = None
+    token: Annotated[
+        str | None,
+        _where("Your token. The variable keeps it out of process lists.", envvar="SVM_TOKEN", metavar="TEXT"),
+    ] = field(default=None, repr=False)
+    tls: Annotated[bool, _where("Use TLS, trusting the public authorities.", "--tls", envvar="SVM_TLS")] = (
+        False
+    )
+    tls_ca: Annotated[Path | None, _pem("Use TLS, trusting this authority.", envvar="SVM_TLS_CA")] = None
+    tls_cert: Annotated[Path | None, _pem("Your certificate, for mutual TLS.", envvar="SVM_TLS_CERT")] = None
+    tls_key: Annotated[Path | None, _pem("Its private key.", envvar="SVM_TLS_KEY")] = None
 
     def resolved(self) -> str | Path:
         """An address or a folder. Either option overrides both variables."""
@@ -56,7 +68,16 @@ class Connection:
 
     def open(self) -> Client:
         place = self.resolved()
-        return Client.local(place) if isinstance(place, Path) else Client(place)
+        if isinstance(place, Path):
+            return Client.local(place)
+        return Client(
+            place,
+            token=self.token,
+            tls=self.tls,
+            tls_ca=self.tls_ca,
+            tls_cert=self.tls_cert,
+            tls_key=self.tls_key,
+        )
 
 
 @dataclass(frozen=True)
@@ -80,6 +101,16 @@ class FileOptions:
     ] = None
 
 
+def parse_tags(pairs: Iterable[str]) -> dict[str, str]:
+    tags = {}
+    for pair in pairs:
+        key, sign, value = pair.partition("=")
+        if not (key and sign and value):
+            raise InputError(f"a tag is written KEY=VALUE, but got {quoted(pair)}.")
+        tags[key] = value
+    return tags
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Lets a command take a dataclass of options as one parameter, by showing Typer its fields."""
     parameters = inspect.signature(command).parameters
@@ -90,13 +121,13 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+            values[name] = group(**{key: values.pop(key) for key in fields[name]})
         command(**values)
 
     spread = [
-        field
+        parameter
         for name, each in parameters.items()
-        for field in (fields[name].values() if name in groups else [each])
+        for parameter in (fields[name].values() if name in groups else [each])
     ]
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__annotations__ = {each.name: each.annotation for each in spread}

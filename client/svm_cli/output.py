@@ -46,12 +46,28 @@ def print_line(text: str) -> None:
 
 
 def print_fields(fields: Mapping[str, str | Text]) -> None:
-    table = Table.grid(padding=(0, 2))
+    """Those that are empty are left out."""
+    _print_pairs((name, value) for name, value in fields.items() if value)
+
+
+def print_list(title: str, items: Sequence[str]) -> None:
+    if items:
+        _print_title(title)
+        _print_pairs((("-", item) for item in items), gap=1)
+
+
+def _print_pairs(rows: Iterable[tuple[str, str | Text]], gap: int = 2) -> None:
+    table = Table.grid(padding=(0, gap))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
-    for name, value in fields.items():
-        table.add_row(_cell(name), _cell(value))
+    for row in rows:
+        table.add_row(*map(_cell, row))
     console().print(table)
+
+
+def _print_title(title: str) -> None:
+    console().line()
+    console().print(styled(title, "underline"))
 
 
 def print_table(
@@ -71,8 +87,7 @@ def print_table(
     for row in rows:
         table.add_row(*map(_cell, row))
     if title:
-        console().line()
-        console().print(styled(title, "underline"))
+        _print_title(title)
     console().print(table)
 
 

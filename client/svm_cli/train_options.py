@@ -1,5 +1,6 @@
 """The training options. They are only listed here: the server holds their defaults and checks."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from svm_cli.options import option
 
 _model = partial(option, "Model")
 _data = partial(option, "Preparing the data")
+_tuning = partial(option, "Tuning and probabilities")
 _solver = partial(option, "Solver")
 
 
@@ -36,6 +38,26 @@ class TrainOptions:
         list[str] | None, _data("LABEL=WEIGHT, once for each class to weigh, or balanced.", metavar="WEIGHT")
     ] = None
 
+    tune: Annotated[
+        bool | None, _tuning("Search for the best C and gamma by cross-validation.", "--tune")
+    ] = None
+    grid: Annotated[
+        list[str] | None,
+        _tuning(
+            "Search exactly these values, as in C=1,10,100. Once for each option.", metavar="NAME=VALUES"
+        ),
+    ] = None
+    cv: Annotated[
+        int | None, _tuning("The number of folds. On its own it reports held-out scores.", metavar="FOLDS")
+    ] = None
+    scoring: Annotated[
+        str | None, _tuning("accuracy, balanced_accuracy, f1, mcc, roc_auc or average_precision; r2 or mae.")
+    ] = None
+    probability: Annotated[bool | None, _tuning("Calibrate class probabilities.", "--probability")] = None
+    threshold: Annotated[
+        float | None, _tuning("Predict the second of two classes above this probability.")
+    ] = None
+
     solver: Annotated[str | None, _solver("auto, smo, gd, newton or coordinate.")] = None
     tol: Annotated[float | None, _solver("How close to the optimum is close enough.")] = None
     learning_rate: Annotated[float | None, _solver("For gd: a fixed step.")] = None
@@ -50,10 +72,25 @@ class TrainOptions:
         if self.gamma is not None:
             with suppress(ValueError):
                 options["gamma"] = float(self.gamma)
+        if options.pop("grid", None):
+            options["tune"] = _grid(self.grid or ())
         if self.class_weight:
             balanced = self.class_weight == ["balanced"]
             options["class_weight"] = "balanced" if balanced else dict(map(_class_weight, self.class_weight))
         return options
+
+
+def _grid(axes: Iterable[str]) -> dict[str, list[float]]:
+    grid: dict[str, list[float]] = {}
+    for axis in axes:
+        name, _, values = axis.partition("=")
+        try:
+            grid.setdefault(name.strip(), []).extend(map(float, values.split(",")))
+        except ValueError:
+            raise InputError(
+                f"--grid takes NAME=NUMBERS, as in --grid C=1,10 --grid gamma=0.1,1, but got {quoted(axis)}."
+            ) from None
+    return grid
 
 
 def _class_weight(text: str) -> tuple[str, float]:

@@ -16,6 +16,7 @@ from svm_client.errors import (
     SvmError,
     UnavailableError,
 )
+from svm_client.evaluation import Comparison, Evaluation
 from svm_client.jobs import AsyncJob
 from svm_client.options import Options
 from svm_client.records import ColumnInfo, HistoryEvent, JobStatus, ModelInfo, Trial
@@ -26,10 +27,12 @@ __all__ = [
     "AsyncJob",
     "Client",
     "ColumnInfo",
+    "Comparison",
     "ConflictError",
     "ConvergenceWarning",
     "DeadlineError",
     "DownloadedModel",
+    "Evaluation",
     "HistoryEvent",
     "InvalidInputError",
     "Job",

@@ -11,14 +11,12 @@ from svm_api import svm_pb2 as pb
 from svm_client import prediction, training
 from svm_client.connection.session import Session
 from svm_client.downloaded import DownloadedModel, as_model_file, require_engine
-from svm_client.errors import InvalidInputError, as_invalid_input
+from svm_client.evaluation import Comparison, Evaluation, evaluate
 from svm_client.inputs.arguments import as_tags, as_text, as_version
-from svm_client.inputs.dataset import Dataset
 from svm_client.inputs.parts import PART_BYTES
 from svm_client.jobs import AsyncJob
 from svm_client.options import Options
 from svm_client.records import HistoryEvent, ModelInfo
-from svm_client.scores import score
 
 _PAGE_SIZE = 1_000
 
@@ -91,14 +89,13 @@ class Calls:
         """`predict` for each batch, in order. Batches are sent ahead, without waiting for answers."""
         return prediction.Pipeline(self._session, as_text(ref, "ref")).run(batches)
 
-    async def evaluate(self, ref: str, X: Any, y: Any) -> dict[str, float]:
-        """Scores by name: accuracy, balanced_accuracy and f1_macro, or r2, rmse and mae; then rows."""
-        with as_invalid_input():
-            dataset = Dataset.of(X, y)
-        if dataset.targets is None:
-            raise InvalidInputError("y is None; give the true label or value of each row")
-        model = await self.describe(ref)
-        return score(model, dataset.targets, await self.predict(model.ref, dataset.features))
+    async def evaluate(self, ref: str, X: Any, y: Any, *, positive: Any = None) -> Evaluation:
+        """Scores by name, and a confusion matrix. Of two classes, `positive` is by default the second."""
+        return await evaluate(self._session, await self.describe(ref), X, y, positive)
+
+    async def compare(self, first: str, second: str, X: Any, y: Any, *, positive: Any = None) -> Comparison:
+        """Two versions side by side, on the same rows."""
+        return Comparison.of(*[await self.evaluate(ref, X, y, positive=positive) for ref in (first, second)])
 
     async def describe(self, ref: str) -> ModelInfo:
         """What a model version is, how it was trained, and how close to the optimum it came."""
@@ -138,7 +135,7 @@ class Calls:
         return b"".join(part.data for part in parts)
 
     async def upload(self, name: str, model: Any, *, tags: Mapping[str, Any] | None = None) -> ModelInfo:
-        """Publishes what `download` or `export` gave as the next version of `name`."""
+        """Publishes the next version of `name`: what `download` or `export` gave, or a scikit-learn SVM."""
         head = pb.ImportModelRequest(
             name=as_text(name, "name"), tags=as_tags(tags), request_id=os.urandom(16).hex()
         )

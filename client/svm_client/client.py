@@ -92,6 +92,7 @@ class Client:
     decision_function = _blocking(Calls.decision_function)
     predict_proba = _blocking(Calls.predict_proba)
     evaluate = _blocking(Calls.evaluate)
+    compare = _blocking(Calls.compare)
     describe = _blocking(Calls.describe)
     models = _blocking(Calls.models)
     versions = _blocking(Calls.versions)

@@ -11,6 +11,7 @@ from svm_api.codec import MalformedError
 from svm_client.errors import InvalidInputError, ServerError, SvmError
 from svm_client.inputs.features import as_features
 lazy from svm_engine import errors as engine_errors
+lazy from svm_engine.interchange import from_scikit_learn
 lazy from svm_engine.model.file import dumps, loads
 lazy from svm_engine.model.model import Model
 
@@ -61,12 +62,14 @@ def require_engine() -> None:
 def as_model_file(model: Any) -> bytes:
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model)
-    if isinstance(model, DownloadedModel):
-        return dumps(model.model)
     require_engine()
-    if isinstance(model, Model):
-        return dumps(model)
-    raise InvalidInputError(f"model must be what `download` or `export` gave, not {type(model).__name__}")
+    model = getattr(model, "model_", model)  # one of our estimators
+    if isinstance(model, DownloadedModel):
+        model = model.model
+    try:
+        return dumps(model if isinstance(model, Model) else from_scikit_learn(model))
+    except engine_errors.InvalidInputError as error:
+        raise InvalidInputError(str(error)) from None
 
 
 def _apply(method: Callable[[Any], NDArray[Any]], X: Any) -> NDArray[Any]:

@@ -118,13 +118,22 @@ class ModelInfo:
         """The reference to exactly this version, such as "spam:3"."""
         return f"{self.name}:{self.version}"
 
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(self.params.get("probability")) or "threshold" in self.params
+
+    @property
+    def stopped_short(self) -> bool:
+        """Whether training ended before it converged. Of an imported model, that is not known."""
+        return not self.converged and self.stop_reason != "imported"
+
     def __repr__(self) -> str:
         facts = [
             self.task,
             f"{self.params.get('kernel')} kernel",
             f"{self.n_rows:,} rows × {self.n_features:,} features",
             f"{self.n_support:,} support vectors",
-            "converged" if self.converged else f"NOT CONVERGED ({self.stop_reason})",
+            f"NOT CONVERGED ({self.stop_reason})" if self.stopped_short else self.stop_reason,
             *([] if self.duality_gap is None else [f"gap {self.duality_gap:.1e}"]),
             *(f"{name} {score:.4g}" for name, score in self.metrics.items()),
         ]

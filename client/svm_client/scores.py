@@ -1,55 +1,75 @@
-"""How well predictions match the truth."""
+"""The usual scores, under scikit-learn's names. One that the rows leave undefined is NaN."""
+
+import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from svm_api.codec import Column
-from svm_api.codec.errors import quoted
-from svm_client.errors import InvalidInputError
-from svm_client.records import ModelInfo
-
-
-def score(model: ModelInfo, truth: Column, predicted: Column) -> dict[str, float]:
-    """Rows whose truth is missing are left out; "rows" counts the others."""
-    known = truth != "" if truth.dtype == object else ~np.isnan(truth)
-    truth, predicted = truth[known], predicted[known]
-    if not len(truth):
-        raise InvalidInputError("y has no values to compare the predictions with")
-    if model.task == "regress":
-        return {**_regression_scores(truth, predicted), "rows": len(truth)}
-    _check_labels(model, truth)
-    return {**_class_scores(truth, predicted), "rows": len(truth)}
+type Floats = NDArray[np.float64]
+type Counts = NDArray[np.int64]
 
 
-def _check_labels(model: ModelInfo, truth: Column) -> None:
-    """Labels spelled another way, such as "1" for 1, would pass for a model that is always wrong."""
-    classes = [-1, 1] if model.classes is None else model.classes.tolist()
-    if set(classes).isdisjoint(truth.tolist()):
-        raise InvalidInputError(
-            f"y holds labels such as {quoted(truth.item(0))}, but none of {model.ref}'s: {quoted(classes)}"
-        )
-
-
-def _class_scores(truth: Column, predicted: Column) -> dict[str, float]:
-    labels, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
-    actual, chosen = codes.reshape(2, -1)
-    hits, present, claimed = (
-        np.bincount(rows, minlength=len(labels)) for rows in (actual[actual == chosen], actual, chosen)
-    )
+def overall_scores(confusion: Counts) -> dict[str, float]:
+    each = scores_by_class(confusion)
+    actual, chosen = confusion.sum(axis=1, dtype=float), confusion.sum(axis=0, dtype=float)
+    rows, hits = actual.sum(), confusion.trace()
+    spread = math.sqrt((rows**2 - actual @ actual) * (rows**2 - chosen @ chosen))
     return {
-        "accuracy": float(hits.sum() / len(truth)),
-        "balanced_accuracy": float(np.mean(hits[present > 0] / present[present > 0])),
-        "f1_macro": float(np.mean(2 * hits / (present + claimed))),
+        "accuracy": float(hits / rows),
+        "balanced_accuracy": float(np.nanmean(each["sensitivity"])),
+        "f1_macro": float(np.nanmean(each["f1"])),
+        "mcc": float((hits * rows - actual @ chosen) / spread) if spread else 0.0,
     }
 
 
-def _regression_scores(truth: Column, predicted: Column) -> dict[str, float]:
-    if truth.dtype == object:
-        raise InvalidInputError(f"y holds text such as {quoted(truth[0])}, but the model predicts numbers")
-    truth = truth.astype(float)
-    errors = predicted - truth
+def scores_by_class(confusion: Counts) -> dict[str, Floats]:
+    """Each class against all the others."""
+    hits, actual, chosen = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    others = confusion.sum() - actual
+    return {
+        "sensitivity": _ratio(hits, actual),
+        "specificity": _ratio(others - (chosen - hits), others),
+        "precision": _ratio(hits, chosen),
+        "f1": _ratio(2 * hits, actual + chosen),
+    }
+
+
+def ranking_scores(is_positive: NDArray[np.bool_], decisions: Floats) -> dict[str, float]:
+    """Rows with equal decision values pass each cut-off together."""
+    _, rank = np.unique(-decisions, return_inverse=True)
+    tied = np.bincount(rank)
+    positives = np.bincount(rank, weights=is_positive)
+    negatives, found = tied - positives, positives.cumsum()
+    return {
+        "roc_auc": float(_ratio(negatives @ (found - positives / 2), found[-1] * negatives.sum())),
+        "average_precision": float(_ratio(positives @ (found / tied.cumsum()), found[-1])),
+    }
+
+
+def log_loss(chances: Floats) -> float:
+    """`chances` holds the probability that each row's true label was given."""
+    return float(-np.log(np.maximum(chances, np.finfo(float).eps)).mean())
+
+
+def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
+    errors = np.abs(predicted - truth)
     squared, variance = float(np.mean(errors**2)), float(truth.var())
     return {
         "r2": 1 - squared / variance if variance else float(squared == 0),
         "rmse": squared**0.5,
-        "mae": float(np.abs(errors).mean()),
+        "mae": float(errors.mean()),
+        "max_error": float(errors.max()),
     }
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of a split at least this uneven, either way, from tosses of a fair coin."""
+    tosses, fewer = wins + losses, np.arange(1, min(wins, losses) + 1)
+    log_ways = np.cumsum([0, *np.log((tosses - fewer + 1) / fewer)])
+    return min(1.0, 2 * float(np.exp(log_ways - tosses * math.log(2)).sum()))
+
+
+def _ratio(part: Any, whole: Any) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.divide(part, whole))

@@ -1,10 +1,12 @@
+import os
+
 import pytest
 
 
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch):
-    for name in ("SVM_SERVER", "SVM_LOCAL", "SVM_JSON"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("SVM_")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

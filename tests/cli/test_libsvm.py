@@ -14,7 +14,7 @@ def dense(examples):
 
 def trained_on(path):
     examples = read_for_training(path, Reading())
-    return Expected(examples.features.shape[1], {}, examples.target_name)
+    return Expected(examples.features.shape[1], {}, tags=examples.tags)
 
 
 @pytest.mark.parametrize("zero_based", [False, True])
@@ -56,13 +56,14 @@ def test_unseen_features_are_left_out_aloud(file):
         read_for_model(file("1 1:1\n1 0:5\n"), Reading(), model)
 
 
-def test_for_other_models_the_base_is_proved_or_asked_for(file):
+def test_for_other_models_the_base_is_proved_or_taken_for_one(file):
     model = Expected(3, {})
     assert dense(read_for_model(file("1 0:5\n"), Reading(), model)).tolist() == [[5, 0, 0]]
     assert dense(read_for_model(file("1 3:5\n"), Reading(), model)).tolist() == [[0, 0, 5]]
-    assert dense(read_for_model(file("1 2:5\n"), Reading(index_base=1), model)).tolist() == [[0, 5, 0]]
-    with pytest.raises(InputError, match="--index-base"):
-        read_for_model(file("1 2:5\n"), Reading(), model)
+    assert dense(read_for_model(file("1 2:5\n"), Reading(index_base=0), model)).tolist() == [[0, 0, 5]]
+    examples = read_for_model(file("1 2:5\n"), Reading(), model)
+    assert dense(examples).tolist() == [[0, 5, 0]]
+    assert "--index-base" in examples.notes[0]
 
 
 @pytest.mark.parametrize(

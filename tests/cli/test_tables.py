@@ -187,11 +187,13 @@ def test_columns_take_the_roles_that_they_are_given(file):
     path = file("id,w,ok,doors,y,x\n1,2,true,2,a,0.5\n2,0,FALSE,4,b,0.7\n3,1,true,5more,a,0.1\n")
     examples = read_for_training(path, Reading(target="Y", weight="2", ignore=["id"], categorical=["doors"]))
     assert {name: column.tolist() for name, column in examples.features.items()} == {
+        "id": [False] * 3,
         "ok": [True, False, True],
         "doors": ["2", "4", "5more"],
         "x": [0.5, 0.7, 0.1],
     }
     assert (examples.target_name, examples.weights.tolist()) == ("y", [2, 0, 1])
+    assert examples.options == {"ignore": ["id"], "categorical": ["doors"]}
 
 
 def test_a_column_named_like_a_target_is_the_default(file):
@@ -254,6 +256,37 @@ def test_a_model_from_a_headerless_file_knows_where_its_target_was(file, content
     model = Expected(2, {"column1": "number", "column3": "number"}, "column2")
     features = read_for_model(file(content), Reading(), model).features
     assert {name: column.tolist() for name, column in features.items()} == {"column1": [7], "column3": [8]}
+
+
+def like_training(path, **reading):
+    examples = read_for_training(path, Reading(**reading))
+    kinds = {
+        name: "ignored" if name in examples.options["ignore"] else "number" for name in examples.features
+    }
+    classes = sorted(set(examples.targets)) if examples.targets.dtype == object else []
+    return Expected(2, kinds, examples.target_name, classes, examples.tags)
+
+
+@pytest.mark.parametrize("row", ["1,7,0.5,2,8", "1,7,2,8", "7,0.5,8", "7,8"])
+def test_a_headerless_file_has_its_target_where_the_training_file_had(file, row):
+    model = like_training(file("id,a,y,lot,b\n1,2,3.5,4,5\n"), target="y", ignore=["id", "lot"])
+    features = read_for_model(file(row), Reading(), model).features
+    assert {name: column.tolist() for name, column in features.items()} == {"a": [7], "b": [8]}
+
+
+def test_a_column_that_cannot_be_the_target_is_not_taken_for_it(file):
+    model = like_training(file("a,b,y\n1,2,no\n3,4,yes\n"))
+    assert read_for_model(file("no,7,8"), Reading(), model).features["b"].tolist() == [8]
+    assert read_for_model(file("7,8,?"), Reading(), model).features["b"].tolist() == [8]
+    with pytest.raises(InputError, match="Say which is the target"):
+        read_for_model(file("1001,7,8"), Reading(), model)
+
+
+def test_an_ignored_column_is_not_confused_with_the_target(file):
+    model = like_training(file("id,a,b,y\n1,2,3,4.5\n"), ignore=["id"])
+    with pytest.raises(InputError, match="either the target or 'id'"):
+        read_for_model(file("7,8,0.5"), Reading(), model)
+    assert read_for_model(file("7,8,0.5"), Reading(target="3"), model).features["a"].tolist() == [7]
 
 
 def test_a_model_from_a_matrix_takes_columns_in_order_and_never_guesses_the_target(file):

@@ -7,7 +7,7 @@ lazy from rich.text import Text
 
 from svm_cli.options import AsJson, Connection
 from svm_cli.output import note, print_json, print_line, print_table, styled
-lazy from svm_cli.summary import moment
+from svm_cli.words import moment
 lazy from svm_client import JobStatus
 
 _STYLES = {"running": "cyan", "succeeded": "green", "failed": "red"}

@@ -7,7 +7,8 @@ lazy from rich.text import Text
 
 from svm_cli.options import AsJson, Connection, Reference
 from svm_cli.output import note, print_json, print_table
-lazy from svm_cli.summary import convergence, moment, print_description, warn_if_unconverged
+from svm_cli.words import listed, moment
+lazy from svm_cli.summary import convergence, print_description, warn_if_unconverged
 lazy from svm_client import ModelInfo
 
 
@@ -34,11 +35,21 @@ def models(
     if as_json:
         print_json(found)
     elif found:
-        print_table(["Model", "Task", "Kernel", "Rows", "Training", "Created"], map(_row, found), right={3})
+        print_table(
+            ["Model", "Task", "Kernel", "Rows", "Training", "Created", "Aliases"], map(_row, found), right={3}
+        )
     else:
         note("No models yet. `svm train NAME FILE` makes one.")
 
 
 def _row(model: ModelInfo) -> list[str | Text]:
     kernel = model.params.get("kernel", "")
-    return [model.ref, model.task, kernel, f"{model.n_rows:,}", convergence(model), moment(model.create_time)]
+    return [
+        model.ref,
+        model.task,
+        kernel,
+        f"{model.n_rows:,}",
+        convergence(model),
+        moment(model.create_time),
+        listed(model.aliases),
+    ]

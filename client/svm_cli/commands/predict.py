@@ -1,4 +1,4 @@
-"""`svm predict` and `svm evaluate`: a model applied to a file."""
+"""`svm predict`: a model applied to a file."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from svm_cli.files.examples import Examples, Expected, Features, Reading
+from svm_cli.files.examples import Column, Examples, Expected, Features, Reading
 from svm_cli.options import AsJson, Connection, File, FileOptions, Reference
-from svm_cli.output import note, print_csv, print_fields, print_json
+from svm_cli.output import note, print_csv, print_json
+from svm_cli.words import plain_label
 lazy from svm_cli.files.reader import read_for_model
-lazy from svm_cli.summary import plain_label, scores, warn_if_unconverged
+lazy from svm_cli.summary import warn_if_unconverged
 lazy from svm_client import Client, ModelInfo
 
 
@@ -25,6 +26,9 @@ def predict(
     decision_values: Annotated[
         bool, Option("--decision-values", help="Add each row's decision values.")
     ] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add each class's probability. Train with --probability.")
+    ] = False,
     as_json: AsJson = False,
     file_options: FileOptions,
     connection: Connection,
@@ -35,7 +39,9 @@ def predict(
         examples = read_examples(file, Reading(**asdict(file_options), keep=keep or ()), model)
         answers = {"prediction": _predictions(client, model, examples.features)}
         if decision_values:
-            answers |= _decision_values(client, model, examples.features)
+            answers |= _by_class("decision", model, client.decision_function(model.ref, examples.features))
+        if probabilities:
+            answers |= _by_class("probability", model, client.predict_proba(model.ref, examples.features))
     kept = {_apart_from(answers, name): column.tolist() for name, column in examples.kept.items()}
     columns = kept | answers
     if as_json:
@@ -45,27 +51,12 @@ def predict(
     warn_if_unconverged(model)
 
 
-def evaluate(
-    ref: Reference, file: File, *, as_json: AsJson = False, file_options: FileOptions, connection: Connection
-) -> None:
-    """Score a model on a file that has the true labels or values."""
-    with connection.open() as client:
-        model = client.describe(ref)
-        examples = read_examples(file, Reading(**asdict(file_options)), model, labelled=True)
-        metrics = client.evaluate(model.ref, examples.features, examples.targets)
-    if as_json:
-        print_json({"model": model.ref, "converged": model.converged, **metrics})
-    else:
-        print_fields({"Model": model.ref, **scores(metrics)})
-    warn_if_unconverged(model)
-
-
 def read_examples(file: Path, reading: Reading, model: ModelInfo, *, labelled: bool = False) -> Examples:
     """A file's rows as the model takes them."""
     kinds = {column.name: column.kind for column in model.columns}
     classes = [] if model.classes is None else model.classes.tolist()
     examples = read_for_model(
-        file, reading, Expected(model.n_features, kinds, model.target, classes), labelled=labelled
+        file, reading, Expected(model.n_features, kinds, model.target, classes, model.tags), labelled=labelled
     )
     for line in examples.notes:
         note(line)
@@ -77,11 +68,10 @@ def _predictions(client: Client, model: ModelInfo, features: Features) -> list[A
     return list(values if model.task == "regress" else map(plain_label, values))
 
 
-def _decision_values(client: Client, model: ModelInfo, features: Features) -> dict[str, list[Any]]:
-    values = client.decision_function(model.ref, features)
+def _by_class(title: str, model: ModelInfo, values: Column) -> dict[str, list[Any]]:
     if values.ndim == 1 or model.classes is None:
-        return {"decision": values.tolist()}
-    names = (f"decision_{plain_label(label)}" for label in model.classes.tolist())
+        return {title: values.tolist()}
+    names = (f"{title}_{plain_label(label)}" for label in model.classes.tolist())
     return dict(zip(names, values.T.tolist(), strict=True))
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from svm_cli.errors import InputError
 from svm_cli.files.examples import Reading
-from svm_cli.options import AsJson, Connection, File, FileOptions, file_option
+from svm_cli.options import AsJson, Connection, File, FileOptions, file_option, parse_tags
 from svm_cli.output import note, print_json
 from svm_cli.train_options import TrainOptions
 lazy from svm_cli.files.reader import read_for_training
@@ -28,6 +28,10 @@ def train(
     weight: Annotated[
         str | None, file_option("A column of row weights: k counts as k copies.", metavar="COLUMN")
     ] = None,
+    groups: Annotated[
+        str | None,
+        file_option("Rows with one value here stay in one cross-validation fold.", metavar="COLUMN"),
+    ] = None,
     ignore: Annotated[
         list[str] | None, file_option("Leave a column out. Repeatable.", metavar="COLUMN")
     ] = None,
@@ -36,6 +40,9 @@ def train(
         file_option("Read a column as categories, not numbers. Repeatable.", metavar="COLUMN"),
     ] = None,
     options: TrainOptions,
+    tag: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Label the new version. Repeatable.")
+    ] = None,
     no_wait: Annotated[bool, Option("--no-wait", help="Print the job's id and return at once.")] = False,
     as_json: AsJson = False,
     connection: Connection,
@@ -48,16 +55,28 @@ def train(
         raise InputError(
             "--no-wait needs a server that stays up, and that of --local ends with this command."
         )
-    given = options.given()
+    given, tags = options.given(), parse_tags(tag or ())
     reading = Reading(
-        **asdict(file_options), weight=weight, ignore=ignore or (), categorical=categorical or ()
+        **asdict(file_options),
+        weight=weight,
+        groups=groups,
+        ignore=ignore or (),
+        categorical=categorical or (),
     )
     examples = read_for_training(file, reading, labelled=options.task != "one_class")
     for line in examples.notes:
         note(line)
     targets = None if examples.targets is None else {examples.target_name: examples.targets}
     with connection.open() as client:
-        job = client.submit(name, examples.features, targets, sample_weight=examples.weights, **given)
+        job = client.submit(
+            name,
+            examples.features,
+            targets,
+            sample_weight=examples.weights,
+            groups=examples.groups,
+            tags=examples.tags | tags,
+            **(given | examples.options),
+        )
         if no_wait:
             _print_job(job, as_json)
         else:

@@ -1,6 +1,6 @@
 """What goes into reading a file, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ class Reading:
 
     target: str | None = None
     weight: str | None = None
+    groups: str | None = None
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -37,6 +38,11 @@ class Expected:
     """The kind of each column by name, in order; empty if the model was trained on a matrix."""
     target: str = ""
     classes: Sequence[Any] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def needed(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind != "ignored"]
 
 
 @dataclass
@@ -45,6 +51,11 @@ class Examples:
     targets: Column | None = None
     target_name: str = ""
     weights: Column | None = None
+    groups: Column | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """The training options that name columns."""
+    tags: dict[str, str] = field(default_factory=dict)
+    """What the model should keep of the training file's layout, so that later files are read alike."""
     kept: dict[str, Column] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Choices made in reading that the user should hear of."""

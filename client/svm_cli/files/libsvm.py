@@ -24,8 +24,7 @@ _SIGN_OF_FORMAT = re.compile(
     re.MULTILINE,
 )
 
-# A model keeps its target's name, and that is how it remembers where its file began to count.
-_TARGET_NAMES = {0: "label (LIBSVM indices from 0)", 1: "label (LIBSVM indices from 1)"}
+INDEX_BASE_TAG = "libsvm_index_base"
 
 
 @dataclass(frozen=True)
@@ -46,32 +45,36 @@ def training_matrix(text: str, reading: Reading, *, labelled: bool) -> Examples:
     entries = _parse(text, reading, labelled)
     base = min(1, int(entries.indices.min())) if reading.index_base is None else reading.index_base
     features = _matrix(entries, base, width=int(entries.indices.max()) + 1 - base)
-    return Examples(features, entries.labels if labelled else None, _TARGET_NAMES[base])
+    return Examples(features, entries.labels if labelled else None, tags={INDEX_BASE_TAG: str(base)})
 
 
 def prediction_matrix(text: str, reading: Reading, model: Expected, *, labelled: bool) -> Examples:
     entries = _parse(text, reading, labelled)
-    base = _base_for(model, entries.indices) if reading.index_base is None else reading.index_base
-    examples = Examples(_matrix(entries, base, model.n_features), entries.labels)
+    notes: list[str] = []
+    base = _base_for(model, entries.indices, notes) if reading.index_base is None else reading.index_base
+    examples = Examples(_matrix(entries, base, model.n_features), entries.labels, notes=notes)
     if entries.indices.max() > (last := model.n_features - 1 + base):
         examples.notes.append(f"Features beyond index {last} were not seen in training, and are left out.")
     return examples
 
 
-def _base_for(model: Expected, indices: Column) -> int:
-    for base, name in _TARGET_NAMES.items():
-        if model.target == name:
-            return base
-    if indices.min() == 0 or indices.max() == model.n_features:
-        return min(1, int(indices.min()))
-    raise InputError(
-        "the model was not trained on a LIBSVM file, and these indices could count from 0 or from 1. "
-        "Pass --index-base 0 or --index-base 1."
-    )
+def _base_for(model: Expected, indices: Column, notes: list[str]) -> int:
+    if (tag := model.tags.get(INDEX_BASE_TAG)) in ("0", "1"):
+        return int(tag)
+    if indices.min() > 0 and indices.max() < model.n_features:
+        notes.append("The indices were taken to count from 1, as LIBSVM's do; --index-base 0 says otherwise.")
+    return min(1, int(indices.min()))
 
 
 def _parse(text: str, reading: Reading, labelled: bool) -> _Entries:
-    if reading.target or reading.weight or reading.ignore or reading.categorical or reading.keep:
+    if (
+        reading.target
+        or reading.weight
+        or reading.groups
+        or reading.ignore
+        or reading.categorical
+        or reading.keep
+    ):
         raise InputError(
             "a LIBSVM file has no columns to choose: its label comes first. Leave the column options out."
         )

@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 lazy import charset_normalizer
@@ -15,9 +16,10 @@ from svm_cli.errors import InputError, quoted
 from svm_cli.files.examples import Examples, Expected, Reading
 from svm_cli.files.libsvm import is_libsvm, prediction_matrix, training_matrix
 lazy from svm_cli.files.delimited import load_delimited
+lazy from svm_cli.files.matching import prediction_table
 lazy from svm_cli.files.parquet import load_parquet
 lazy from svm_cli.files.sheet import Sheet
-lazy from svm_cli.files.tables import prediction_table, training_table
+lazy from svm_cli.files.tables import training_table
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
@@ -39,7 +41,7 @@ def read_for_training(path: Path, reading: Reading, *, labelled: bool = True) ->
 
 def read_for_model(path: Path, reading: Reading, model: Expected, *, labelled: bool = False) -> Examples:
     with _blamed_on(path):
-        source, notes = _open(path, reading, known=model.kinds)
+        source, notes = _open(path, reading, known=model.needed)
         if isinstance(source, str):
             return prediction_matrix(source, reading, model, labelled=labelled)
         return prediction_table(source, reading, model, notes, labelled=labelled)
@@ -65,10 +67,16 @@ def _open(path: Path, reading: Reading, known: Collection[str]) -> tuple[Sheet |
 
 def _content(path: Path) -> bytes:
     try:
-        content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        content = _standard_input() if str(path) == "-" else path.read_bytes()
         return _DECOMPRESSORS.get(path.suffix.lower(), bytes)(content)
     except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+@cache
+def _standard_input() -> bytes:
+    """Kept, since it may be read for two models."""
+    return sys.stdin.buffer.read()
 
 
 def _decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:

@@ -57,7 +57,7 @@ def encode_options(options: Mapping[str, Any]) -> pb.TrainOptions:
 
 
 def decode_options(message: pb.TrainOptions) -> dict[str, Any]:
-    """The options that are set. The keys of `class_weight` are labels written as text; `tune` is a flag or a grid."""
+    """The options that are set. `class_weight` has labels written as text; `tune` is a flag or a grid."""
     if message.grid and message.HasField("tune") and not message.tune:
         raise MalformedError("options has a grid, but tune is false; leave one of them out")
     if message.balance_classes and message.class_weight:
