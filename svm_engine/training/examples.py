@@ -165,7 +165,7 @@ def _with_classes(examples: Examples, options: Options) -> Examples:
 
 def _number_labels(column: Column) -> tuple[list[Any], NDArray[np.intp]]:
     if column.dtype.kind not in "OUT":
-        distinct = np.sort(np.unique_values(column))
+        distinct = np.unique(column)  # which takes all NaNs for one
         return distinct.tolist(), np.searchsorted(distinct, column)
     texts = column.tolist()
     positions = {

@@ -18,7 +18,7 @@ from svm_engine.kernels.rows import shifted
 from svm_engine.model.machines import Machines
 from svm_engine.solvers import coordinate, linear, newton, smo
 from svm_engine.solvers.problem import Indices, Problem, Solution
-from svm_engine.training import defaults, formulations, margins
+from svm_engine.training import defaults, formulations, margins, warm_starts
 from svm_engine.training.examples import Examples
 from svm_engine.training.options import Options
 from svm_engine.training.scaling import Scaled
@@ -48,16 +48,18 @@ class Fitter:
 
     def solve(self, C: float | None, control: Control, earlier: tuple[float, Solved] | None = None) -> Solved:
         """`earlier` is a lower C and what it gave, to start from."""
-        formulations = self._formulations(C or 1.0)
+        builders = self._formulations(C or 1.0)
         is_warm = self.params.solver in ("smo", "coordinate") and math.inf != C
 
         def solve_one(at: int, share: Control) -> tuple[Problem, Solution]:
-            problem = formulations[at]()
+            problem = builders[at]()
             if earlier and C and is_warm:
-                problem = _started_from(*earlier[1][at], problem, C / earlier[0])
+                if self.params.solver == "smo" and warm_starts.still_solves(*earlier[1][at]):
+                    return problem, earlier[1][at][1]
+                problem = warm_starts.started_from(*earlier[1][at], problem, C / earlier[0])
             return problem, self._solve(problem, share)
 
-        return control.map(solve_one, range(len(formulations)))
+        return control.map(solve_one, range(len(builders)))
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name
@@ -146,18 +148,6 @@ class Fitter:
             vectors=self.matrix[support] if needs_vectors else None,
             slopes=self._unit * np.array([s.slope for s in solutions]) if name == "linear" else None,
         )
-
-
-def _started_from(earlier: Problem, solution: Solution, problem: Problem, ratio: float) -> Problem:
-    """Most variables that are at a bound stay there as C rises. If none is, the solution hardly moves."""
-    beta = solution.beta
-    at_lower, at_upper = (beta == earlier.lower) & (beta != 0), (beta == earlier.upper) & (beta != 0)
-    if not (at_lower.any() or at_upper.any() or problem.split):
-        return replace(problem, start=beta)
-    inside = (ratio * beta).clip(problem.lower, problem.upper)
-    return replace(
-        problem, start=np.where(at_lower, problem.lower, np.where(at_upper, problem.upper, inside))
-    )
 
 
 def settle(params: Options, scaled: Scaled, unit: float) -> Options:

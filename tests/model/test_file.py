@@ -46,3 +46,30 @@ def test_a_later_format_asks_for_a_later_release(model, monkeypatch):
         data = file.dumps(model)
     with pytest.raises(DamagedError, match="later release"):
         file.loads(data)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"params": {"multiclass": "ovo", "colour": 1}},
+        {"params": {"multiclass": "ovo", "C": "10"}},
+        {"params": {"multiclass": "ovo", "seed": 2**40}},
+        {"params": {"multiclass": "ovo", "kernel": "linear"}},
+        {"params": {"multiclass": "ovo", "probability": True}},
+        {"params": {}},
+        {"classes": [1, 1, 2]},
+        {"classes": [1, 2, 2**70]},
+        {"n_rows": 2**40},
+        {"n_support": 1},
+    ],
+)
+def test_a_report_that_does_not_fit_is_refused(model, change):
+    with pytest.raises(DamagedError):
+        file.loads(file.dumps(replace(model, report=model.report.model_copy(update=change))))
+
+
+def test_a_calibration_that_does_not_fit_is_refused():
+    model = fit(*blobs(0, classes=3), probability=True)
+    for change in {"gains": np.ones(2)}, {"biases": None}, {"shifts": np.full(3, np.inf)}, {"gains": None}:
+        with pytest.raises(DamagedError):
+            file.loads(file.dumps(replace(model, calibration=replace(model.calibration, **change))))
