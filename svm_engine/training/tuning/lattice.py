@@ -27,16 +27,24 @@ class Lattice:
     def __init__(self, names: list[str], settled: Options, examples: Examples) -> None:
         """`settled` holds the defaults as numbers."""
         self.axes = {name: _axis(name, settled, examples) for name in sorted(names)}
+        self._may_be_narrow = settled.kernel == "rbf" and "gamma" in names
 
     def survey(self) -> list[Setting]:
         lines = [[(name, a.values[a.centre + step]) for step in a.surveyed] for name, a in self.axes.items()]
-        return self.nearest_first(list(itertools.product(*lines)))
+        settings = self._nearest_first(list(itertools.product(*lines)))
+        # From a flat survey no climb would find its way to a much narrower kernel.
+        probes = [{"C": 1, "gamma": step} for step in (7, 10)] if self._may_be_narrow else []
+        return settings + self._moved(settings[0], probes)
 
     def neighbours(self, setting: Setting) -> list[Setting]:
         """A step along each axis, and along the ridge where a wider kernel makes up for a higher C."""
         moves = [{name: step} for name in self.axes for step in (-1, 1)]
         if {"C", "gamma"} <= self.axes.keys():
             moves += [{"C": step, "gamma": -step} for step in (-1, 1)]
+        return self._nearest_first(self._moved(setting, moves))
+
+    def _moved(self, setting: Setting, moves: list[dict[str, int]]) -> list[Setting]:
+        """Where each move leads, unless that is off the lattice."""
         found = []
         for move in moves:
             places = {
@@ -44,9 +52,9 @@ class Lattice:
             }
             if all(0 <= at < len(self.axes[name].values) for name, at in places.items()):
                 found.append(tuple((name, self.axes[name].values[at]) for name, at in places.items()))
-        return self.nearest_first(found)
+        return found
 
-    def nearest_first(self, settings: list[Setting]) -> list[Setting]:
+    def _nearest_first(self, settings: list[Setting]) -> list[Setting]:
         """So that of settings with equal scores, the one most like the defaults wins."""
 
         def distance(setting: Setting) -> float:
