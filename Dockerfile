@@ -15,22 +15,26 @@ RUN uv pip install --no-deps .
 
 FROM python:3.15-slim
 
-RUN useradd --uid 10001 --create-home svm && install --directory --owner svm --group svm /data /var/cache/svm
+RUN useradd --uid 10001 --create-home svm \
+    && install --directory --owner svm --group svm /data /secrets /var/cache/svm
 COPY --from=build /opt/svm /opt/svm
 USER 10001
 WORKDIR /home/svm
 
-# Inside the container the server listens on every address. Publish its ports on loopback.
+# Inside the container the server listens on every address, so it needs tokens. Its first start makes them.
 ENV PATH=/opt/svm/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/svm \
     SVM_STORE=/data \
     SVM_LISTEN=0.0.0.0:50051 \
-    SVM_METRICS=0.0.0.0:9464
+    SVM_METRICS=0.0.0.0:9464 \
+    SVM_TOKENS=/secrets/tokens \
+    SVM_CREATE_TOKENS=true \
+    SVM_LOG_FORMAT=json
 
 # Compiles the solvers for this processor. The folder stays writable, for hosts with another one.
 RUN python -c "from svm_engine.training.train import warm_up; warm_up()"
 
-VOLUME /data
+VOLUME /data /secrets
 EXPOSE 50051 9464
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["svm-server", "--check-health"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=180s CMD ["svm-server", "--check-health"]
 ENTRYPOINT ["svm-server"]

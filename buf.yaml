@@ -5,6 +5,8 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  ignore:
+    - protos/inference # its names are another project's
 breaking:
   use:
     - FILE

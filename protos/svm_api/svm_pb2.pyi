@@ -711,7 +711,7 @@ class ModelInfo(_message.Message):
     version: _builtins.int
     """Its version, counted from 1."""
     job_id: _builtins.str
-    """The job that trained it."""
+    """The job that trained it; empty if it was imported."""
     task: _builtins.str
     """"classify", "regress" or "one_class"."""
     target: _builtins.str
@@ -725,7 +725,9 @@ class ModelInfo(_message.Message):
     converged: _builtins.bool
     """Whether every machine met its tolerance."""
     stop_reason: _builtins.str
-    """"converged", "stalled", "time_limit" or "max_iter"."""
+    """"converged", "stalled", "time_limit" or "max_iter"; or "imported" for a model converted from another
+    library, which has no certificate.
+    """
     duality_gap: _builtins.float
     """(primal − dual) / max(|primal|, |dual|), the worst of the machines. An indefinite kernel has none."""
     objective: _builtins.float

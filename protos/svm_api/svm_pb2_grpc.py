@@ -30,6 +30,7 @@ class SvmServiceStub:
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     def __init__(self, channel):
@@ -125,6 +126,7 @@ class SvmServiceServicer:
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     def Train(self, request, context):
@@ -336,6 +338,7 @@ class SvmService:
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     @staticmethod

@@ -31,6 +31,7 @@ class SvmServiceStub:
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     @_typing.overload
@@ -78,6 +79,7 @@ class SvmServiceAsyncStub(SvmServiceStub):
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -121,6 +123,7 @@ class SvmServiceServicer(metaclass=_abc_1.ABCMeta):
 
     A model reference is `name` (the newest version), `name:3` or `name@alias`. Bad input gets
     INVALID_ARGUMENT or NOT_FOUND with a message that names the field; only UNAVAILABLE is worth a retry.
+    A server with tokens needs the metadata `authorization: Bearer TOKEN`.
     """
 
     @_abc_1.abstractmethod

@@ -1,81 +1,166 @@
-"""What happens around every call: a failure becomes a status, and the call is counted.
+"""What happens around every call: it is admitted, read, answered or given a status, counted and logged.
 
-These are decorators because a grpc.aio interceptor would add to the cost of every call.
+To gRPC, every method is one that streams raw bytes in. So nothing is read from a caller who has not been
+admitted, and bytes that do not parse get a status of our choosing. An interceptor could do neither, and
+would add to the cost of every call.
 """
 
 import asyncio
-import functools
+import logging
+import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
 from typing import Any, NoReturn
 
 import grpc
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
 
-from svm_server.metrics import observe_call
+from svm_engine.errors import InvalidInputError, LimitError
+from svm_server.access import Role, Tokens, role_for
+from svm_server.logs import REQUEST_ID, Ration
+from svm_server.metrics import CALLS_IN_FLIGHT, expect_calls, observe_call
 from svm_server.status import status_of
 
-type Context = grpc.aio.ServicerContext[Any, Any]
+logger = logging.getLogger(__name__)
+
+type Context = grpc.aio.ServicerContext[bytes, bytes]
+
+_REQUEST_ID_KEY = "x-request-id"
+_UNLOGGED = ("Get", "List", "Watch")  # when they succeed: they change nothing, and are polled
+_END: Any = grpc.aio.EOF  # type: ignore[attr-defined]
 
 
-def unary[S, Q, A](
-    method: Callable[[S, Q], Awaitable[A]],
-) -> Callable[[S, Q, Context], Coroutine[Any, Any, A]]:
-    name = method.__name__
+class Call:
+    """What a method may know of its call, beside the request."""
 
-    @functools.wraps(method)
-    async def call(service: S, request: Q, context: Context) -> A:
-        start = time.perf_counter()
-        try:
-            answer = await method(service, request)
-        except (Exception, asyncio.CancelledError) as error:
-            await _fail(name, start, error, context)
-        observe_call(name, "OK", time.perf_counter() - start)
-        return answer
+    __slots__ = ("actor", "bytes_read")
 
-    return call
+    def __init__(self) -> None:
+        self.actor = ""
+        """The name of the caller's token."""
+        self.bytes_read = 0
 
 
-def streaming[S, Q, A](
-    method: Callable[[S, Q], AsyncIterator[A]],
-) -> Callable[[S, Q, Context], Coroutine[Any, Any, None]]:
-    @functools.wraps(method)
-    async def send_all(service: S, call: tuple[Q, Context]) -> None:
-        request, context = call
-        async for answer in method(service, request):
-            await context.write(answer)
+class Gate:
+    def __init__(self, tokens: Tokens | None, most_calls: int) -> None:
+        self._tokens, self._most_calls = tokens, most_calls
+        self._in_flight = 0
+        self._failure_lines = Ration(per_second=20)
+        CALLS_IN_FLIGHT.set_function(lambda: self._in_flight)
 
-    observed = unary(send_all)
+    def handlers(self, service: ServiceDescriptor, *servicers: object) -> dict[str, Any]:
+        """One of the servicers has each of the service's methods, which takes the request and a `Call`."""
+        methods = {name: getattr(servicer, name) for servicer in servicers for name in dir(servicer)}
+        return {method.name: self._handler(method, methods[method.name]) for method in service.methods}
 
-    async def call(service: S, request: Q, context: Context) -> None:
-        await observed(service, (request, context), context)
+    def _handler(self, method: MethodDescriptor, serve: Callable[[Any, Call], Any]) -> Any:
+        name, role = method.name, role_for(method.containing_service.full_name, method.name)
+        logged = role is Role.WRITE and not name.startswith(_UNLOGGED)
+        exchange = _exchange(method, serve)
+        expect_calls(name)
 
-    return call
+        async def handle(_: object, context: Context) -> Any:
+            start, call = time.perf_counter(), Call()
+            self._in_flight += 1
+            try:
+                if logged:
+                    _identify(context)
+                self._admit(call, role, context)
+                answer = await exchange(call, context)
+            except (Exception, asyncio.CancelledError) as error:
+                await self._fail(name, call, time.perf_counter() - start, error, context)
+            finally:
+                self._in_flight -= 1
+            observe_call(name, "OK", seconds := time.perf_counter() - start)
+            if logged:
+                _log(name, call, "OK", seconds)
+            return answer
+
+        if method.server_streaming:
+            return grpc.stream_stream_rpc_method_handler(handle)
+        return grpc.stream_unary_rpc_method_handler(handle)
+
+    def _admit(self, call: Call, role: Role, context: Context) -> None:
+        if self._tokens:
+            call.actor = self._tokens.admit(context.invocation_metadata() or (), role)
+        if self._in_flight > self._most_calls:
+            raise LimitError(
+                f"The server has {self._most_calls:,} calls in flight, which is its limit. "
+                "Try again later, or raise --max-calls."
+            )
+
+    async def _fail(
+        self,
+        name: str,
+        call: Call,
+        seconds: float,
+        error: Exception | asyncio.CancelledError,
+        context: Context,
+    ) -> NoReturn:
+        if isinstance(error, asyncio.CancelledError | grpc.aio.BaseError):  # the caller has gone
+            observe_call(name, "CANCELLED", seconds)
+            raise error
+        if not REQUEST_ID.get():
+            _identify(context)
+        code, message = status_of(error)
+        observe_call(name, code.name, seconds)
+        if self._failure_lines.take():
+            _log(name, call, code.name, seconds)  # without the message, which may quote a user's data
+        await context.abort(code, message)
 
 
-def receiving[S, Q, A](
-    method: Callable[[S, AsyncIterator[Q]], Awaitable[A]],
-) -> Callable[[S, AsyncIterator[Q], Context], Coroutine[Any, Any, A]]:
-    observed = unary(method)
+def _exchange(
+    method: MethodDescriptor, serve: Callable[[Any, Call], Any]
+) -> Callable[[Call, Context], Awaitable[bytes | None]]:
+    """Reads what the method takes, and sends or returns what it gives."""
+    kind = GetMessageClass(method.input_type)
+    streams_in, streams_out = method.client_streaming, method.server_streaming
 
-    async def call(service: S, requests: AsyncIterator[Q], context: Context) -> A:
-        return await observed(service, _whole(requests, context), context)
+    async def requests(call: Call, context: Context) -> AsyncIterator[Message]:
+        while (raw := await context.read()) is not _END:
+            yield _parse(kind, call, raw)
+        if not streams_out:
+            # A broken upload can end just as a whole one does. Only an attempt to send tells them apart.
+            await context.send_initial_metadata(())
 
-    return call
+    async def exchange(call: Call, context: Context) -> bytes | None:
+        given = requests(call, context) if streams_in else _parse(kind, call, await context.read())
+        if not streams_out:
+            answer: Message = await serve(given, call)
+            return answer.SerializeToString()
+        async with aclosing(serve(given, call)) as answers:
+            async for answer in answers:
+                await context.write(answer.SerializeToString())
+        return None
+
+    return exchange
 
 
-async def _whole[Q](requests: AsyncIterator[Q], context: Context) -> AsyncIterator[Q]:
-    """A broken stream can end just as a whole one does. Only an attempt to send tells them apart."""
-    async for request in requests:
-        yield request
-    await context.send_initial_metadata(())
+def _parse(kind: type[Message], call: Call, raw: bytes) -> Message:
+    if raw is _END:
+        raise InvalidInputError(f"The call has no request. Send one {kind.DESCRIPTOR.full_name}.")
+    call.bytes_read += len(raw)
+    try:
+        return kind.FromString(raw)
+    except DecodeError:
+        raise InvalidInputError(
+            f"The request is not a {kind.DESCRIPTOR.full_name}. Build it from the server's .proto, "
+            "with text in UTF-8."
+        ) from None
 
 
-async def _fail(
-    name: str, start: float, error: Exception | asyncio.CancelledError, context: Context
-) -> NoReturn:
-    if isinstance(error, asyncio.CancelledError | grpc.aio.BaseError):  # the caller has gone
-        observe_call(name, "CANCELLED", time.perf_counter() - start)
-        raise error
-    code, message = status_of(error)
-    observe_call(name, code.name, time.perf_counter() - start)
-    await context.abort(code, message)
+def _identify(context: Context) -> None:
+    """Takes the caller's own id for the request, or makes one, and has it sent back."""
+    given = (value for key, value in context.invocation_metadata() or () if key == _REQUEST_ID_KEY)
+    text = str(next(given, ""))[:128]
+    request_id = text if text and text.isascii() and text.isprintable() else secrets.token_hex(8)
+    REQUEST_ID.set(request_id)
+    context.set_trailing_metadata(((_REQUEST_ID_KEY, request_id),))
+
+
+def _log(method: str, call: Call, code: str, seconds: float) -> None:
+    fields = {"method": method, "actor": call.actor, "code": code, "seconds": round(seconds, 6)}
+    logger.info("A call ended.", extra=fields)

@@ -7,12 +7,29 @@ from svm_api.codec import decode_column, decode_features, encode_column, encode_
 from svm_engine.data import Dataset
 from svm_engine.jobs.events import Failed, Succeeded
 from svm_engine.jobs.job import Job
-from svm_engine.model.model import Model
+from svm_engine.limits import MB, NUMBER_BYTES, Limits
 from svm_engine.model.report import Report
-from svm_engine.store.changes import Version
+from svm_engine.store.changes import Change, Version
+from svm_engine.store.models import Models
 from svm_server.status import status_of
 
 _SPELLED_OTHERWISE = {"classes", "params"}
+
+
+def declared_shape(features: pb.Features) -> tuple[int, int]:
+    """The rows and columns that decoding would make, without the cost of it."""
+    match features.WhichOneof("form"):
+        case "dense":
+            return features.dense.rows, features.dense.columns
+        case "sparse":
+            return len(features.sparse.row_starts) - 1, features.sparse.columns
+        case "table":
+            return max(map(_length, columns := features.table.columns), default=0), len(columns)
+    return len(rows := features.rows), len(rows[0].values) if rows else 0
+
+
+def _length(column: pb.Column) -> int:
+    return max(map(len, (column.numbers, column.integers, column.texts, column.flags, column.codes)))
 
 
 def dataset_from(message: pb.Dataset) -> Dataset:
@@ -46,28 +63,49 @@ def job_message(job: Job) -> pb.Job:
     return message
 
 
-def summary_message(version: Version) -> pb.ModelInfo:
-    return _info(version, version.summary)
-
-
-def description_message(version: Version, model: Model) -> pb.ModelInfo:
-    message = _info(version, model.report)
-    for slope in () if (coef := model.coef) is None else coef:
-        fill_numbers(message.coef.add(), "values", slope)
+def event_message(event: Change) -> pb.HistoryEvent:
+    message = pb.HistoryEvent(
+        actor=event.actor, action=event.action, versions=event.versions, alias=event.alias
+    )
+    message.time.FromDatetime(event.time)
     return message
 
 
-def _info(version: Version, report: Report) -> pb.ModelInfo:
+def summary_message(version: Version, models: Models) -> pb.ModelInfo:
+    return _placed(report_message(version.summary), version, models)
+
+
+def description_message(version: Version, models: Models, limits: Limits) -> pb.ModelInfo:
+    """Loads the model."""
+    model = models.load(version)
+    message = _placed(report_message(model.report), version, models)
+    if (slopes := model.machines.slopes) is not None and slopes.size * NUMBER_BYTES > limits.answer_mb * MB:
+        message.notes.append(
+            "coef is too large for an answer (--max-answer-mb). Download the model to read it."
+        )
+    elif (coef := model.coef) is not None:
+        for slope in coef:
+            fill_numbers(message.coef.add(), "values", slope)
+    return message
+
+
+def report_message(report: Report) -> pb.ModelInfo:
     message = pb.ModelInfo(
-        name=version.name,
-        version=version.number,
-        job_id=version.job_id,
-        params=encode_options(report.params),
-        **report.model_dump(exclude=_SPELLED_OTHERWISE),
+        params=encode_options(report.params), **report.model_dump(exclude=_SPELLED_OTHERWISE)
     )
-    message.create_time.FromDatetime(version.time)
     if classes := report.classes:
         message.classes.CopyFrom(
             encode_column(np.array(classes, object if type(classes[0]) is str else None))
         )
+    return message
+
+
+def _placed(message: pb.ModelInfo, version: Version, models: Models) -> pb.ModelInfo:
+    """Adds what the store knows of a model."""
+    message.name, message.version = version.name, version.number
+    message.job_id = version.job_id if version.action == "train" else ""
+    message.data_fingerprint = version.fingerprint
+    message.create_time.FromDatetime(version.time)
+    message.aliases.extend(models.aliases_of(version))
+    message.tags.update(models.tags_of(version))
     return message

@@ -1,6 +1,5 @@
 """The `svm-server` command."""
 
-import logging
 import os
 import sys
 from typing import NoReturn
@@ -8,18 +7,17 @@ from typing import NoReturn
 lazy import uvloop
 
 from svm_engine.errors import EngineError
+from svm_server.logs import start_logging
 from svm_server.settings import StartError, read_settings
-lazy from svm_server.health import is_serving
+lazy from svm_server.health import is_ready
 lazy from svm_server.server import serve
 
 
 def main() -> NoReturn:
     settings = read_settings()
     if settings.check_health:
-        sys.exit(0 if is_serving(settings.listen) else f"svm-server: nothing is serving at {settings.listen}")
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("svm_engine", "svm_server"):
-        logging.getLogger(package).setLevel(logging.INFO)
+        sys.exit(0 if is_ready(settings) else f"svm-server: nothing is serving at {settings.listen}")
+    start_logging(settings.log_format)
     try:
         uvloop.run(serve(settings))
     except (StartError, EngineError) as error:

@@ -2,16 +2,26 @@
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from prometheus_client import REGISTRY, Counter, Histogram, disable_created_metrics, start_http_server
+from prometheus_client import (
+    REGISTRY,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    make_wsgi_app,
+    start_http_server,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from svm_engine.jobs.job import Job, State
 from svm_engine.jobs.pool import Pool
 from svm_engine.jobs.queue import Queue
+from svm_engine.limits import Limits
 from svm_engine.store.cache import ModelCache
 from svm_server.settings import StartError, split_address
 
@@ -24,7 +34,11 @@ _REQUEST_SECONDS = Histogram(
     ["method", "code"],
     buckets=(1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
 )
-PREDICTED_ROWS = Counter("svm_predicted_rows", "Rows that Predict has answered.")
+CALLS_IN_FLIGHT = Gauge("svm_calls_in_flight", "Calls that have begun and not ended.")
+PREDICTED_ROWS = Counter("svm_predicted_rows", "Rows that have been predicted.")
+PREDICTION_PASSES = Counter("svm_prediction_passes", "Times that a model ran, for one request or a batch.")
+_READY = Gauge("svm_ready", "1 from when the server is ready until it begins to stop.")
+_LIMITS = Gauge("svm_limit", "The limits in force, each in the unit of its flag.", ["limit"])
 _ENDED_JOBS = Counter("svm_jobs_ended", "Jobs that have ended since the server started.", ["state"])
 _TRAINING_SECONDS = Histogram(
     "svm_training_duration_seconds",
@@ -42,6 +56,12 @@ def observe_call(method: str, code: str, seconds: float) -> None:
 @functools.cache
 def _series(method: str, code: str) -> tuple[Counter, Histogram]:
     return _REQUESTS.labels(method, code), _REQUEST_SECONDS.labels(method, code)
+
+
+def expect_calls(method: str) -> None:
+    """A series must start at 0 for its first rise to show, and alerts rest on these."""
+    for code in ("INTERNAL", "DATA_LOSS"):
+        _REQUESTS.labels(method, code)
 
 
 def observe_job(job: Job) -> None:
@@ -74,12 +94,15 @@ def _by_state(name: str, about: str, states: tuple[str, ...], counts: collection
     return gauge
 
 
-def serve_metrics(address: str, engine: EngineCollector) -> str:
+def serve_metrics(address: str, engine: EngineCollector, limits: Limits, is_ready: Callable[[], bool]) -> str:
     """Starts the HTTP endpoint, and returns its address with the real port."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     REGISTRY.register(engine)
     for state in ("succeeded", "failed", "cancelled"):
         _ENDED_JOBS.labels(state)  # a series must start at 0 for its first rise to show
+    for name, value in vars(limits).items():
+        _LIMITS.labels(name).set(value)
+    _READY.set_function(is_ready)
     host, port = split_address(address)
     try:
         endpoint, _ = start_http_server(port, host.strip("[]"))
@@ -87,4 +110,17 @@ def serve_metrics(address: str, engine: EngineCollector) -> str:
         raise StartError(
             f"Cannot serve metrics on {address}: {error.strerror}. Choose another --metrics address, or off."
         ) from error
+    endpoint.set_app(_with_readiness(make_wsgi_app(), is_ready))
     return f"{host}:{endpoint.server_port}"
+
+
+def _with_readiness(metrics: WSGIApplication, is_ready: Callable[[], bool]) -> WSGIApplication:
+    """Adds /ready, for probes that cannot pass the gRPC port's TLS."""
+
+    def app(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        if request["PATH_INFO"] != "/ready":
+            return metrics(request, respond)
+        respond("200 OK" if is_ready() else "503 Service Unavailable", [])
+        return []
+
+    return app

@@ -1,73 +1,143 @@
-"""Answers Predict: on the event loop when that is quicker than a hand-over, else on a thread."""
+"""Runs models: on the event loop when that is quicker than a hand-over, else on threads, slice by slice."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Self
 
-from svm_api import svm_pb2 as pb
-from svm_api.codec import decode_features, encode_column, fill_numbers
-from svm_engine.data import Features, shape_of
+import numpy as np
+
+from svm_engine.data import Column, Features, shape_of
+from svm_engine.errors import InvalidInputError
+from svm_engine.limits import NUMBER_BYTES, Limits
+from svm_engine.model.machines import Floats
 from svm_engine.model.model import Model, warm_up
 from svm_engine.store.changes import Version
 from svm_engine.store.models import Models
 from svm_engine.threads import usable_cores
-from svm_server.metrics import PREDICTED_ROWS
+from svm_server.metrics import PREDICTED_ROWS, PREDICTION_PASSES
 
-_SMALL_BYTES = 32_000
+SMALL_BYTES = 128_000
+"""A request up to this size is decoded on the event loop."""
 _SMALL_ROWS = 1000
-_SMALL_WORK = 2_000_000
-"""Multiply-adds: a few tenths of a millisecond."""
-_MOST_TRIED = 10_000
+_SMALL_WORK = 2e6  # multiply-adds: a few tenths of a millisecond
+_SLICE_WORK = 2e9  # some tens of milliseconds, after which a caller who has left costs nothing more
+_SLICE_VALUES = 2**24
+_LEAST_SLICE = 256
+_MOST_PROFILES = 10_000
+
+
+class Wanted(NamedTuple):
+    """What to give beside the predictions."""
+
+    decision_values: bool = False
+    probabilities: bool = False
+
+
+class Answer(NamedTuple):
+    predictions: Column
+    decision_values: Floats | None
+    probabilities: Floats | None
+
+    def rows(self, rows: slice) -> Self:
+        return self._make(None if part is None else part[rows] for part in self)
+
+
+class _Profile:
+    """What a row costs with one model."""
+
+    def __init__(self, model: Model) -> None:
+        classes = model.report.classes
+        width = model.transform.output_width
+        work = 1 + model.work_per_row + width
+        self.values = max(1, len(classes))
+        self.label_bytes = NUMBER_BYTES + max(
+            (len(c.encode()) for c in classes if isinstance(c, str)), default=0
+        )
+        self.small_rows = min(_SMALL_ROWS, _SMALL_WORK // work)
+        self.slice_rows = int(
+            max(_LEAST_SLICE, min(_SLICE_WORK / work, _SLICE_VALUES / (self.values + width)))
+        )
+        self.tried: set[Hashable] = set()
+        """The forms of earlier calls. A new one may need compiling, so it gets a thread."""
+
+    def row_bytes(self, wanted: Wanted) -> int:
+        return self.label_bytes + NUMBER_BYTES * self.values * sum(wanted)
 
 
 class Predictor:
-    def __init__(self, models: Models) -> None:
-        self._models = models
+    def __init__(self, models: Models, limits: Limits) -> None:
+        self._models, self._limits = models, limits
         self._threads = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="predict")
+        self._profiles: dict[str, _Profile] = {}
         self._warm = False
-        self._tried: set[Hashable] = set()
-        """The model and form of rows of earlier calls. A new pair may need compiling, so it gets a thread."""
 
-    def start(self) -> None:
-        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
-
-    async def predict(self, request: pb.PredictRequest) -> pb.PredictResponse:
-        version = self._models.find(request.model)
-        model = self._models.loaded(version) or await self._on_thread(self._models.load, version)
-        if request.ByteSize() <= _SMALL_BYTES:
-            features = decode_features(request.features)
-        else:
-            features = await self._on_thread(decode_features, request.features)
-        rows = shape_of(features)[0]
-        pair = version.job_id, type(features).__name__, getattr(features, "dtype", None)
-        small = rows <= _SMALL_ROWS and rows * model.work_per_row <= _SMALL_WORK
-        if small and self._warm and pair in self._tried:
-            response = _answer(version, model, features, request.decision_values)
-        else:
-            response = await self._on_thread(_answer, version, model, features, request.decision_values)
-            self._remember(pair)
-        PREDICTED_ROWS.inc(rows)
-        return response
-
-    def _warm_up(self) -> None:
-        warm_up()
+    async def warm_up(self) -> None:
+        await self.on_thread(warm_up)
         self._warm = True
 
-    def _remember(self, pair: Hashable) -> None:
-        if len(self._tried) >= _MOST_TRIED:
-            self._tried.clear()
-        self._tried.add(pair)
+    async def model(self, version: Version) -> Model:
+        if model := self._models.loaded(version):
+            return model
+        self._profiles.pop(version.job_id, None)  # a fresh copy prepares itself again on its first call
+        return await asyncio.to_thread(self._models.load, version)
 
-    def _on_thread[*A, R](self, function: Callable[[*A], R], *arguments: *A) -> asyncio.Future[R]:
+    async def answer(self, version: Version, features: Features, wanted: Wanted) -> Answer:
+        model = await self.model(version)
+        profile = self._profiles.get(version.job_id) or self._add_profile(version, model)
+        rows = shape_of(features)[0]
+        self._limits.check_answer(rows * profile.row_bytes(wanted))
+        form = type(features), getattr(features, "dtype", None), wanted.probabilities
+        if rows <= profile.small_rows and self._warm and form in profile.tried:
+            answer = _run(model, features, wanted)
+        else:
+            answer = await self._in_slices(model, features, wanted, profile.slice_rows)
+            profile.tried.add(form)
+        PREDICTED_ROWS.inc(rows)
+        PREDICTION_PASSES.inc()
+        return answer
+
+    def on_thread[*A, R](self, function: Callable[[*A], R], *arguments: *A) -> asyncio.Future[R]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
+    async def _in_slices(self, model: Model, features: Features, wanted: Wanted, step: int) -> Answer:
+        if (rows := shape_of(features)[0]) <= step:
+            return await self.on_thread(_run, model, features, wanted)
+        answers = [
+            await self.on_thread(_run_slice, model, features, wanted, slice(start, start + step))
+            for start in range(0, rows, step)
+        ]
+        return await self.on_thread(_joined, answers)
 
-def _answer(version: Version, model: Model, features: Features, with_values: bool) -> pb.PredictResponse:
+    def _add_profile(self, version: Version, model: Model) -> _Profile:
+        if len(self._profiles) >= _MOST_PROFILES:
+            self._profiles.clear()
+        return self._profiles.setdefault(version.job_id, _Profile(model))
+
+
+def _run(model: Model, features: Features, wanted: Wanted) -> Answer:
     predictions, values = model.answer(features)
-    response = pb.PredictResponse(
-        name=version.name, version=version.number, predictions=encode_column(predictions)
+    return Answer(
+        predictions,
+        values if wanted.decision_values else None,
+        model.probabilities(values) if wanted.probabilities else None,
     )
-    if with_values:
-        fill_numbers(response, "decision_values", values.ravel())
-    return response
+
+
+def _run_slice(model: Model, features: Features, wanted: Wanted, rows: slice) -> Answer:
+    part = (
+        {name: column[rows] for name, column in features.items()}
+        if isinstance(features, dict)
+        else features[rows]
+    )
+    try:
+        return _run(model, part, wanted)
+    except InvalidInputError as error:
+        if not rows.start:
+            raise
+        raise InvalidInputError(f"{error} (rows are counted after the first {rows.start})") from None
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    parts: Any = zip(*answers, strict=True)
+    return Answer._make(None if pieces[0] is None else np.concatenate(pieces) for pieces in parts)

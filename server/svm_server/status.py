@@ -5,10 +5,19 @@ import logging
 from grpc import StatusCode
 
 from svm_api.codec import MalformedError
-from svm_engine.errors import CancelledError, DamagedError, EngineError, InvalidInputError, NotFoundError
+from svm_engine.errors import (
+    CancelledError,
+    ConflictError,
+    DamagedError,
+    EngineError,
+    InvalidInputError,
+    LimitError,
+    NotFoundError,
+    UnavailableError,
+)
 from svm_engine.jobs.messages import WorkerLostError
-from svm_engine.jobs.queue import StoppingError
 from svm_engine.store.blobs import StoreError, StoreFullError
+from svm_server.access import ForbiddenError, UnauthenticatedError
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +30,11 @@ _CODES: dict[type, StatusCode] = {
     StoreFullError: StatusCode.RESOURCE_EXHAUSTED,
     StoreError: StatusCode.FAILED_PRECONDITION,
     WorkerLostError: StatusCode.ABORTED,
-    StoppingError: StatusCode.UNAVAILABLE,
+    UnavailableError: StatusCode.UNAVAILABLE,
+    LimitError: StatusCode.RESOURCE_EXHAUSTED,
+    ConflictError: StatusCode.FAILED_PRECONDITION,
+    UnauthenticatedError: StatusCode.UNAUTHENTICATED,
+    ForbiddenError: StatusCode.PERMISSION_DENIED,
     EngineError: StatusCode.INTERNAL,
 }
 # The text travels in a header, where a byte can take three. Clients drop headers above 8 kB.

@@ -1,16 +1,17 @@
 """The gRPC server: its options, its services and its port."""
 
 import socket
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from svm_api import svm_pb2, svm_pb2_grpc
-from svm_server.service import Service
+from svm_engine.limits import MB
 from svm_server.settings import Settings, StartError, split_address
+from svm_server.tls import credentials
 
-_SERVICE_NAME = svm_pb2.DESCRIPTOR.services_by_name["SvmService"].full_name
+_HEALTH = health_pb2.HealthCheckResponse
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would silently take half of the calls
     "grpc.max_send_message_length": -1,
@@ -25,27 +26,38 @@ _OPTIONS = {
 
 
 class Transport:
-    def __init__(self, settings: Settings, service: Service) -> None:
+    def __init__(self, settings: Settings) -> None:
         """Takes the port, but answers nothing until `start`."""
-        options = _OPTIONS | {"grpc.max_receive_message_length": settings.max_message_mb << 20}
+        options = _OPTIONS | {"grpc.max_receive_message_length": settings.limits.message_mb * MB}
+        self.ready = False
         self._server = grpc.aio.server(options=list(options.items()))
         self._health = health.aio.HealthServicer()
-        svm_pb2_grpc.add_SvmServiceServicer_to_server(service, self._server)  # type: ignore[arg-type]
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = [_SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, self._server)
-        self.address = self._bind(settings.listen)
+        self._services: list[str] = []
+        self.address = self._bind(settings.listen, credentials(settings))
+
+    def add(self, service: str, handlers: dict[str, Any]) -> None:
+        self._services.append(service)
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
 
     async def start(self) -> None:
-        await self._health.set(_SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+        """Answers calls, but does not yet report that it is ready. Health and reflection need no token."""
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        names = [*self._services, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._server)
+        await self.report(ready=False)
         await self._server.start()
+
+    async def report(self, *, ready: bool) -> None:
+        self.ready = ready
+        for name in (health.OVERALL_HEALTH, *self._services):
+            await self._health.set(name, _HEALTH.SERVING if ready else _HEALTH.NOT_SERVING)
 
     async def drain(self, seconds: float) -> None:
         """Reports that it is not serving, refuses new calls, and lets those in flight finish."""
-        await self._health.enter_graceful_shutdown()
+        await self.report(ready=False)
         await self._server.stop(seconds)
 
-    def _bind(self, address: str) -> str:
+    def _bind(self, address: str, tls: grpc.ServerCredentials | None) -> str:
         taken = StartError(
             f"Cannot listen on {address}: it is in use, or not available here. Choose another --listen."
         )
@@ -53,7 +65,9 @@ class Transport:
         if on_path and _answers(address.removeprefix("unix:")):
             raise taken  # gRPC would replace the other server's socket
         try:
-            port = self._server.add_insecure_port(address)
+            port = (
+                self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)
+            )
         except RuntimeError:
             raise taken from None
         return address if on_path else f"{split_address(address)[0]}:{port}"

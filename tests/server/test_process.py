@@ -26,6 +26,10 @@ def run(store, *flags):
     )
 
 
+def wait_until_ready(server):
+    wait_until(lambda: "Ready." in server.log())
+
+
 def assert_refused(result, words):
     assert (result.returncode, result.stdout) == (1, "")
     assert words in result.stderr
@@ -50,6 +54,7 @@ def test_a_private_server_keeps_its_socket_and_ends_with_its_parent(start_server
         server = start_server("--listen", address, "--metrics", "off")
         assert (server.address, server.metrics_address) == (address, None)
         assert_refused(run(tmp_path, "--listen", address), "Cannot listen")
+        wait_until_ready(server)
         assert run(tmp_path, "--listen", address, "--check-health").returncode == 0
 
         (worker,) = wait_until(server.workers)
@@ -62,6 +67,7 @@ def test_a_private_server_keeps_its_socket_and_ends_with_its_parent(start_server
 
 def test_sigterm_reports_not_serving_finishes_calls_and_queues_running_jobs_again(start_server):
     server, stopping = start_server("--drain-seconds", 60), threading.Event()
+    wait_until_ready(server)
     job_id = start_slow_job(server, "m", time_limit=1.5)
 
     def chunks():
@@ -86,6 +92,7 @@ def test_sigterm_reports_not_serving_finishes_calls_and_queues_running_jobs_agai
 
 
 def test_the_health_of_the_service_can_be_asked_by_name(server):
+    wait_until_ready(server)
     check = health_pb2_grpc.HealthStub(server.channel).Check
     assert check(health_pb2.HealthCheckRequest(service="svm.v1.SvmService")).status == HEALTH.SERVING
 
@@ -113,7 +120,7 @@ def test_workers_follow_the_cores_that_the_process_may_use(tmp_path):
 def test_a_flag_beats_a_variable_which_beats_the_default(monkeypatch):
     monkeypatch.setattr(os, "environ", {"SVM_WORKERS": "3", "SVM_MAX_MESSAGE_MB": "7", "SVM_METRICS": "off"})
     settings = read_settings(["--workers", "5"])
-    assert (settings.workers, settings.max_message_mb, settings.metrics) == (5, 7, None)
+    assert (settings.workers, settings.limits.message_mb, settings.metrics) == (5, 7, None)
     assert settings.listen == "127.0.0.1:50051"
 
 

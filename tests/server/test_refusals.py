@@ -34,7 +34,7 @@ HUGE = pb.Features(dense=pb.DenseMatrix(rows=2**32 - 1, columns=2**32 - 1))
         (lambda: train_request(""), "INVALID_ARGUMENT", "name"),
         (lambda: train_request("é" * 100_000), "INVALID_ARGUMENT", "name"),
         (lambda: pb.TrainRequest(name="m"), "INVALID_ARGUMENT", "dataset_id"),
-        (lambda: pb.TrainRequest(name="m", data=pb.Dataset(features=HUGE)), "INVALID_ARGUMENT", "features"),
+        (lambda: pb.TrainRequest(name="m", data=pb.Dataset(features=HUGE)), "RESOURCE_EXHAUSTED", "features"),
         (lambda: train_request("m", "../svm-store.json"), "NOT_FOUND", "dataset_id"),
         (lambda: train_request("m", C=-1), "INVALID_ARGUMENT", "C"),
         (lambda: train_request("m", kernel="é" * 100_000), "INVALID_ARGUMENT", "kernel"),
