@@ -1,7 +1,9 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.harness.s3 import Seaweed
 from tests.harness.server import Server
 
 
@@ -28,6 +30,18 @@ def start_server(tmp_path_factory):
 
     yield start
     for running in started:
+        running.stop()
+
+
+@pytest.fixture(scope="module")
+def seaweed(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS (`weed`) on the PATH")
+    running = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    try:
+        running.wait_until_ready()
+        yield running
+    finally:
         running.stop()
 
 

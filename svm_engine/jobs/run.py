@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from svm_engine.errors import CancelledError, EngineError, LimitError, UnavailableError
 from svm_engine.jobs.events import Crashed, Ending, Failed, JobEvent, Started, Succeeded
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 _ATTEMPTS = 2
 _RETRY_SECONDS = 1.0
+_TURNS = WeakValueDictionary[str, asyncio.Lock]()
+"""So that the models of a name are numbered in the order in which they were finished."""
 
 
 class Run:
@@ -25,6 +28,7 @@ class Run:
 
     def __init__(self, job: Job, store: Store, pool: Pool, max_seconds: float | None) -> None:
         self.job = job
+        self._fields = {"job_id": job.id, "model": job.submitted.name}
         self._store, self._pool, self._max_seconds = store, pool, max_seconds
         self._cancelled = self._suspended = False
         self._training = asyncio.create_task(self._train())
@@ -47,7 +51,7 @@ class Run:
             try:
                 return await self._attempt()
             except WorkerLostError as error:
-                logger.warning("Job %s lost its worker, which %s.", job.id, error, extra={"job": job.id})
+                logger.warning("Job %s lost its worker, which %s.", job.id, error, extra=self._fields)
                 await self._record(Crashed(cause=str(error)))
         raise WorkerLostError(f"The job was tried twice. Its last worker {job.crashes[-1]}.")
 
@@ -74,7 +78,7 @@ class Run:
         with suppress(asyncio.CancelledError):
             await self._close(job.ending or await self._ending())
             if job.ending:
-                logger.info("Job %s for %s %s.", job.id, job.submitted.name, job.state, extra={"job": job.id})
+                logger.info("Job %s for %s %s.", job.id, job.submitted.name, job.state, extra=self._fields)
 
     async def _ending(self) -> Ending:
         try:
@@ -86,7 +90,7 @@ class Run:
         except EngineError as error:
             return Failed.of(error)
         except Exception:
-            logger.exception("Job %s hit a fault.", self.job.id, extra={"job": self.job.id})
+            logger.exception("Job %s hit a fault.", self.job.id, extra=self._fields)
             return Failed.of(EngineError("The job hit a fault. The server's log has more."))
 
     async def _publish(self, model_file: bytes) -> Succeeded:
@@ -100,7 +104,9 @@ class Run:
             version = self._store.models.publish(submitted.name, origin, model_file)
             return Succeeded(version=version.number, time=version.time)
 
-        if not (ending := await self._patiently(lambda: asyncio.to_thread(publish))):
+        async with _TURNS.setdefault(submitted.name, asyncio.Lock()):
+            ending = await self._patiently(lambda: asyncio.to_thread(publish))
+        if not ending:
             raise asyncio.CancelledError
         return ending
 
@@ -111,7 +117,7 @@ class Run:
         try:
             await self._record(ending)
         except StoreError as error:
-            logger.error("The end of job %s could not be stored. %s", job.id, error, extra={"job": job.id})
+            logger.error("The end of job %s could not be stored. %s", job.id, error, extra=self._fields)
             job.end(ending)  # callers must not wait for ever; the queue tries the record again later
         if job.ending and not job.submitted.uploaded:
             with suppress(EngineError):  # the sweeper comes back to it

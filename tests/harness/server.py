@@ -96,7 +96,9 @@ def command(store, *flags):
 
 def environment(extra=None):
     """This process's, without the settings of whoever runs the tests."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("SVM_")} | (extra or {})
+    return {name: value for name, value in os.environ.items() if not name.startswith(("SVM_", "AWS_"))} | (
+        extra or {}
+    )
 
 
 def is_alive(process):
