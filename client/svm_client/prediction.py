@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 
 from svm_api import codec
 from svm_api import svm_pb2 as pb
-from svm_api.codec import Features
 from svm_client.connection.session import Session
 from svm_client.errors import InvalidInputError, UnavailableError, as_invalid_input
 from svm_client.inputs.features import as_features
 from svm_client.inputs.parts import plan_parts, take_rows
+from svm_client.inputs.single_row import encode_single_row
 
 type Batches = Iterable[Any] | AsyncIterable[Any]
 
 
 async def ask(session: Session, ref: str, X: Any, **wanted: Any) -> list[pb.PredictResponse]:
     """The answers for X's parts, all from the version that gave the first."""
+    if (row := encode_single_row(X)) is not None:
+        return [await session.call("Predict", pb.PredictRequest(model=ref, features=row, **wanted))]
     answers: list[pb.PredictResponse] = []
     with as_invalid_input():
         features = as_features(X)
@@ -64,8 +66,8 @@ class Pipeline:
 
     def __init__(self, session: Session, ref: str) -> None:
         self._session, self._ref = session, ref
-        self._unanswered: deque[tuple[Features, int]] = deque()
-        """Each batch, and the number of its parts."""
+        self._unanswered: deque[list[pb.Features]] = deque()
+        """The parts of each batch."""
         self._failure: Exception | None = None
 
     async def run(self, batches: Batches) -> AsyncGenerator[NDArray[Any]]:
@@ -75,16 +77,23 @@ class Pipeline:
         ) as responses:
             async for message in responses:
                 answers.append(message.response)
-                if len(answers) == self._unanswered[0][1]:
-                    features, parts = self._unanswered.popleft()
-                    if parts > 1 and len({answer.version for answer in answers}) > 1:  # `ref` moved meanwhile
-                        answers = await ask(self._session, self._ref, features)
+                if len(answers) == len(self._unanswered[0]):
+                    if len(parts := self._unanswered.popleft()) > 1:
+                        await self._pin(parts, answers)
                     yield predictions(answers)
                     answers = []
         if self._failure:
             raise self._failure
         if self._unanswered:
             raise UnavailableError("the server ended the stream before it had answered every batch")
+
+    async def _pin(self, parts: list[pb.Features], answers: list[pb.PredictResponse]) -> None:
+        """If an alias moved in the middle of a batch, its later version answers the whole."""
+        last = answers[-1]
+        for at, part in enumerate(parts):
+            if answers[at].version != last.version:
+                request = pb.PredictRequest(model=f"{last.name}:{last.version}", features=part)
+                answers[at] = await self._session.call("Predict", request)
 
     async def _requests(self, batches: Batches) -> AsyncGenerator[pb.PredictStreamRequest]:
         try:
@@ -95,14 +104,20 @@ class Pipeline:
             self._failure = error
 
     def _encode(self, batch: Any) -> list[pb.PredictStreamRequest]:
-        with as_invalid_input():
-            features = as_features(batch)
-            parts = [codec.encode_features(take_rows(features, rows)) for rows in plan_parts(features)]
-        self._unanswered.append((features, len(parts)))
+        parts = _parts(batch)
+        self._unanswered.append(parts)
         return [
             pb.PredictStreamRequest(request=pb.PredictRequest(model=self._ref, features=part))
             for part in parts
         ]
+
+
+def _parts(X: Any) -> list[pb.Features]:
+    if (row := encode_single_row(X)) is not None:
+        return [row]
+    with as_invalid_input():
+        features = as_features(X)
+        return [codec.encode_features(take_rows(features, rows)) for rows in plan_parts(features)]
 
 
 async def _one_by_one(batches: Iterable[Any]) -> AsyncGenerator[Any]:

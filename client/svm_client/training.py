@@ -28,6 +28,10 @@ async def prepare(
         request.options.CopyFrom(codec.encode_options(options))
         request.request_id = os.urandom(16).hex()
         dataset = await session.transport.compute(lambda: Dataset.of(X, y, sample_weight, groups))
+        decided = {name.casefold() for name in (*request.options.ignore, *request.options.categorical)}
+        request.options.categorical.extend(
+            name for name in dataset.numeric_categories if name.casefold() not in decided
+        )
         parts = await session.transport.compute(dataset.parts)
         if len(parts) == 1:
             request.data.CopyFrom(dataset.encode(parts[0]))

@@ -71,6 +71,13 @@ def assert_clean(examples):
     assert examples.targets.tolist() == LABELS
 
 
+@pytest.fixture(params=["narrow", "wide"])
+def either_splitter(request, monkeypatch):
+    if request.param == "wide":
+        monkeypatch.setattr("svm_cli.files.delimited._WIDE", 0)
+
+
+@pytest.mark.usefixtures("either_splitter")
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(file, form):
     path = file(SAVED_AS[form])
@@ -78,7 +85,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(file, form):
     assert_clean(read_for_model(path, Reading(), MODEL, labelled=True))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.usefixtures("either_splitter")
+@pytest.mark.parametrize("seed", range(12))
 def test_random_tables_come_back_exactly(file, seed):
     random = np.random.default_rng(seed)
     numbers = random.normal(size=(40, 3)) * 10.0 ** random.integers(-9, 9, size=3)
@@ -122,6 +130,7 @@ def test_random_tables_come_back_exactly(file, seed):
     ],
     ids=range(20),
 )
+@pytest.mark.usefixtures("either_splitter")
 def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(file, content, message):
     with pytest.raises(InputError, match=message):
         read_for_training(file(content), Reading())

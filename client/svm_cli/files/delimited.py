@@ -1,5 +1,7 @@
 """CSV, TSV and their kin."""
 
+import csv
+import io
 import re
 from collections.abc import Collection
 from itertools import islice
@@ -10,7 +12,10 @@ from svm_cli.errors import InputError, quoted
 from svm_cli.files.examples import Reading
 from svm_cli.files.layout import Layout, find_layout, find_separator, records
 from svm_cli.files.notation import decimal_mark
-from svm_cli.files.sheet import Cells, Sheet
+from svm_cli.files.sheet import Cells, Reader, Sheet
+
+_WIDE = 300
+"""Past so many columns, DuckDB spends longer on planning than Python does on splitting the rows."""
 
 
 def load_delimited(text: str, reading: Reading, known: Collection[str], notes: list[str]) -> Sheet:
@@ -42,6 +47,17 @@ def _body(text: str, separator: str, layout: Layout) -> str:
 
 
 def _cells(body: str, separator: str, width: int) -> Cells:
+    try:
+        if width > _WIDE:
+            return Cells(_one_cell_a_line(body, separator, width).encode(), _reader(separator, 1), width)
+        return Cells(body.encode(), _reader(separator, width, skip_blank=width == 1))
+    except (duckdb.InvalidInputException, csv.Error) as error:
+        raise InputError(_fault(body, separator, width) or _quoting_fault(error)) from error
+
+
+def _reader(separator: str, width: int, *, skip_blank: bool = False) -> Reader:
+    """In a file of one column, a blank line would be a row."""
+
     def read(database: duckdb.DuckDBPyConnection, path: str) -> duckdb.DuckDBPyRelation:
         columns = {f"c{at}": "VARCHAR" for at in range(width)}
         table = database.read_csv(
@@ -53,12 +69,22 @@ def _cells(body: str, separator: str, width: int) -> Cells:
             escapechar='"',
             columns=columns,
         )
-        return table if width > 1 else table.filter("c0 IS NOT NULL")  # there, a blank line is a row
+        return table.filter("c0 IS NOT NULL") if skip_blank else table
 
+    return read
+
+
+def _one_cell_a_line(body: str, separator: str, width: int) -> str:
+    rows = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
+    lines = []
     try:
-        return Cells(body.encode(), read)
-    except duckdb.InvalidInputException as error:
-        raise InputError(_fault(body, separator, width) or _quoting_fault(error)) from error
+        for cells in filter(None, rows):
+            if len(cells) < width or any(cells[width:]):
+                raise csv.Error
+            lines.append('"' + '"\n"'.join([cell.replace('"', '""') for cell in cells[:width]]) + '"\n')
+    except csv.Error as error:
+        raise csv.Error(f"Line: {rows.line_num}") from error  # as DuckDB has it
+    return "".join(lines)
 
 
 def _fault(body: str, separator: str, width: int) -> str | None:
@@ -75,7 +101,7 @@ def _fault(body: str, separator: str, width: int) -> str | None:
     return None
 
 
-def _quoting_fault(error: duckdb.Error) -> str:
+def _quoting_fault(error: Exception) -> str:
     line = re.search(r"Line: (\d+)", str(error))
     return (
         f"{f'line {line[1]}' if line else 'the text'} is not valid CSV. "

@@ -122,12 +122,15 @@ def _is_title(record: Record) -> bool:
 
 
 def _named_header(sample: list[Record], known: Collection[str]) -> Record | None:
+    if not known:
+        return None
     names = {folded(name) for name in known}
 
     def matches(record: Record) -> int:
         return len(names & {folded(cell) for cell in record.cells})
 
-    best = max(sample[:_MOST_LINES_ABOVE], key=matches)
+    top = sample[:_MOST_LINES_ABOVE]
+    best = next((record for record in top if set(known) <= set(record.cells)), None) or max(top, key=matches)
     # Names can be numbers, which a row of data may hold by chance.
     has_word = any(is_word(cell) and folded(cell) in names for cell in best.cells)
     enough = len(names) / 2 if has_word else max(len(names) - 1, 2)

@@ -6,6 +6,7 @@ from svm_cli.errors import InputError, quoted
 from svm_cli.files.columns import as_flags, as_labels, as_numbers, as_text
 from svm_cli.files.examples import Column, Examples, Expected, Reading
 from svm_cli.files.names import folded, position_in
+from svm_cli.files.notation import is_word
 from svm_cli.files.sheet import Sheet
 from svm_cli.files.tables import TARGET_PLACE_TAG, USUAL_TARGETS, content_columns
 
@@ -127,7 +128,8 @@ def _as_in_training(sheet: Sheet, model: Expected, positions: list[int], labels:
 
 
 def _holds_classes(sheet: Sheet, at: int, model: Expected) -> bool:
-    if not model.classes:
+    are_words = all(isinstance(label, str) and is_word(label) for label in model.classes)
+    if are_words and not (model.classes and np.isnan(sheet.numbers[at]).all()):  # spares reading it as text
         return False
     try:
         labels = {label for label in as_labels(sheet, at, model.classes).tolist() if label == label} - {""}

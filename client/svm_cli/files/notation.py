@@ -12,6 +12,7 @@ from svm_cli.files.examples import Column
 MISSING = frozenset({"", "NA", "?", "NaN", "nan"})
 FLAGS = {"true": 1.0, "false": 0.0}
 EXACT_WHOLE_NUMBERS = 2**53
+_ENOUGH_VOTES = 5_000
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -33,7 +34,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
@@ -53,6 +54,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
         marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
         if len(marks) == 1:
             votes[marks[0]] += 1
+            if votes[marks[0]] == _ENOUGH_VOTES:
+                break
         elif marks and ("," in cell or ("." in cell and separator == ";")):
             doubtful = cell
     if doubtful and not votes:

@@ -24,7 +24,8 @@ _PLAIN_NUMBER = {
 class Cells:
     """A file's cells as one long column, row after row: DuckDB is slow on thousands of columns."""
 
-    def __init__(self, content: bytes, read: Reader) -> None:
+    def __init__(self, content: bytes, read: Reader, width: int | None = None) -> None:
+        """With a `width`, the file is that long column already."""
         settings = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
         self._database = duckdb.connect(config={**settings, "temp_directory": ""})
         self._database.execute("SET enable_progress_bar = false")
@@ -36,6 +37,7 @@ class Cells:
             self.names, self.types = table.columns, [str(kind) for kind in table.types]
             row = ", ".join(f"#{at + 1}::VARCHAR" for at in range(len(self.names)))
             table.project(f"unnest([{row}]) AS cell").create("cells")
+        self.width = width or len(self.names)
 
     def parsed(self, decimal: str) -> tuple[Column, Column]:
         """By row and column: the plainly written numbers with NaN elsewhere, and the text of those others."""
@@ -43,10 +45,10 @@ class Cells:
         others = np.empty(len(numbers), dtype=object)
         if (unread := np.isnan(numbers)).any():
             others[unread] = self._texts(f"isnan(coalesce({_PLAIN_NUMBER[decimal]}, 'NaN'))")
-        return numbers.reshape(-1, len(self.names)), others.reshape(-1, len(self.names))
+        return numbers.reshape(-1, self.width), others.reshape(-1, self.width)
 
     def column(self, at: int) -> Column:
-        return self._texts(f"rowid % {len(self.names)} = {at}")
+        return self._texts(f"rowid % {self.width} = {at}")
 
     def _texts(self, condition: str) -> Column:
         cells = self._fetch(f"SELECT coalesce(cell, '') FROM cells WHERE {condition}").tolist()
@@ -70,7 +72,7 @@ class Sheet:
         """`locate` gives the words by which a person finds the row of an index."""
         self._cells = cells
         self.header = [tidy(name) for name in header] if header else None
-        self.width = len(cells.names)
+        self.width = cells.width
         self.names = Names([name or unnamed(at) for at, name in enumerate(self.header or [""] * self.width)])
         self.locate, self.decimal, self.declared_text = locate, decimal, declared_text
         numbers, others = cells.parsed(decimal)

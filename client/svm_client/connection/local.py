@@ -21,11 +21,11 @@ _ACCESS_SETTINGS = ("SVM_TLS", "SVM_TOKEN")
 class LocalServer:
     """Ends on `stop`, when it is collected, and when this process ends in any way."""
 
-    def __init__(self, store: str | os.PathLike[str]) -> None:
+    def __init__(self, store: str | os.PathLike[str], *flags: str) -> None:
         folder = Path(tempfile.mkdtemp(prefix="svm-"))  # only its owner may enter
         self.address = f"unix:{folder / 'socket'}"
         self._log = folder / "log"
-        settings = ["--store", str(Path(store).expanduser().absolute()), "--listen", self.address]
+        settings = ["--store", str(Path(store).expanduser().absolute()), "--listen", self.address, *flags]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 # -P: a user's script named like a library must not be imported in its place.

@@ -1,5 +1,6 @@
 """Rows together with what belongs to each: its target, weight and group."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,8 +10,10 @@ from svm_api.codec import Column, Features
 from svm_api.codec.errors import quoted
 from svm_client.errors import InvalidInputError
 from svm_client.inputs.columns import as_column
-from svm_client.inputs.features import as_features, count_rows, named_columns
+from svm_client.inputs.features import as_features, count_rows, declared_categories, named_columns
 from svm_client.inputs.parts import plan_parts, take_rows
+
+_NUMERIC = re.compile(r"[-+$€£¥]?[\d.][\d.,e+\- %]*\Z")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Dataset:
     target_name: str
     sample_weight: Column | None
     groups: Column | None
+    numeric_categories: list[str]
+    """Columns that X types as categories, but that the server would take for numbers."""
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -33,7 +38,8 @@ class Dataset:
         weights = _per_row(sample_weight, "sample_weight", rows)
         if weights is not None and weights.dtype == object:
             raise InvalidInputError("sample_weight holds text; give a number for each row")
-        return cls(features, _per_row(y, "y", rows), target_name, weights, _per_row(groups, "groups", rows))
+        targets, groups = _per_row(y, "y", rows), _per_row(groups, "groups", rows)
+        return cls(features, targets, target_name, weights, groups, _numeric_categories(X, features))
 
     def parts(self) -> list[slice]:
         beside = [column for column in (self.targets, self.sample_weight, self.groups) if column is not None]
@@ -59,6 +65,17 @@ def _split_off(X: Any, name: Any, title: str) -> tuple[Any, Any]:
             f"{title} is {quoted(name)}, which is not a column of X; give a name or the values"
         )
     return columns, {name: columns.pop(name)}
+
+
+def _numeric_categories(X: Any, features: Features) -> list[str]:
+    """Only those: declaring the others would keep identifiers from being left out."""
+    if not isinstance(features, dict):
+        return []
+    return [
+        name
+        for name in declared_categories(X)
+        if any(_NUMERIC.match(str(level)) for level in set(features[name]))
+    ]
 
 
 def _named(y: Any, title: str) -> tuple[str, Any]:

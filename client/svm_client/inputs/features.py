@@ -15,10 +15,12 @@ from svm_api.codec.errors import quoted
 from svm_client.errors import InvalidInputError
 from svm_client.inputs.columns import as_column, without_mask
 
+_PLAIN = np.ndarray, list, tuple
+
 
 def as_features(X: Any) -> Features:
     """Shares memory with X where it can, and never changes it."""
-    if isinstance(X, (np.ndarray, list, tuple)):
+    if isinstance(X, _PLAIN):
         return _as_dense(X)
     # SciPy's dictionary-of-keys matrix is also a mapping, so this comes first.
     if "scipy.sparse" in sys.modules and issparse(X):
@@ -36,7 +38,7 @@ def named_columns(data: Any) -> Iterable[tuple[Any, Any]] | None:
     """The names and values of a mapping or a data frame; None for anything else."""
     if isinstance(data, Mapping):
         return data.items()
-    if isinstance(data, (np.ndarray, list, tuple)):
+    if isinstance(data, _PLAIN):
         return None
     try:
         frame = nw.from_native(data, pass_through=True)
@@ -47,6 +49,20 @@ def named_columns(data: Any) -> Iterable[tuple[Any, Any]] | None:
     if isinstance(frame, nw.DataFrame):
         return [(series.name, series) for series in frame.iter_columns()]
     return None
+
+
+def declared_categories(X: Any) -> list[str]:
+    """The columns that a data frame, or a dict of series, types as categories."""
+    if isinstance(X, Mapping):
+        wrapped = {
+            name: nw.from_native(values, allow_series=True, pass_through=True)
+            for name, values in X.items()
+            if not isinstance(values, _PLAIN)
+        }
+        dtypes = {name: series.dtype for name, series in wrapped.items() if isinstance(series, nw.Series)}
+    else:
+        dtypes = dict(nw.from_native(X).collect_schema())
+    return [str(name) for name, dtype in dtypes.items() if dtype in (nw.Categorical, nw.Enum)]
 
 
 def _as_table(columns: Iterable[tuple[Any, Any]]) -> Table:

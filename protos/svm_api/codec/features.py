@@ -1,5 +1,6 @@
 """Rows as a dense matrix, a sparse matrix or a table."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _DTYPES: dict[int, np.dtype[Any]] = {
     pb.NUMBER_TYPE_FLOAT64: _FLOAT64,
     pb.NUMBER_TYPE_FLOAT32: _FLOAT32,
 }
+_FIELD_OF_TYPE = {float: "numbers", int: "integers", bool: "flags", str: "texts"}
 _MOST_COLUMNS = 2**31 - 1
 
 
@@ -34,6 +36,18 @@ def encode_features(features: Features) -> pb.Features:
             fill_column(message.table.columns.add(), values, name, compact=True)
     else:
         _fill_sparse(message.sparse, features)
+    return message
+
+
+def encode_row(cells: Iterable[tuple[str, Any]]) -> pb.Features | None:
+    """A table of one row, without NumPy. None unless each cell is a built-in number, boolean or text."""
+    message = pb.Features()
+    add = message.table.columns.add
+    try:
+        for name, cell in cells:
+            getattr(add(name=name), _FIELD_OF_TYPE[type(cell)]).append(cell)
+    except KeyError, TypeError, ValueError:
+        return None
     return message
 
 
