@@ -49,6 +49,8 @@ def _on_support(report: Report) -> Iterator[str]:
         yield "The model is a constant, as every target is within epsilon of it."
     # With nu or a squared loss, or by gradient descent, the share says nothing about the setting.
     is_telling = params.get("loss") in ("hinge", "epsilon_insensitive") and params["solver"] != "gd"
+    if params["kernel"] == "linear" and len(report.classes) > 2:
+        is_telling = False  # among many flat boundaries, every row is near some
     if is_telling and share >= _NEARLY_ALL and report.n_rows >= _FEWEST_TO_JUDGE:
         causes = ["epsilon is small beside the errors" if report.task == "regress" else "C is too low"]
         causes += ["gamma is too high"] * (params["kernel"] == "rbf")
