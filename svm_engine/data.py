@@ -39,10 +39,6 @@ class Coded:
     codes: NDArray[np.int32]
     distinct: list[Any]
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.codes.shape
-
     def __len__(self) -> int:
         return len(self.codes)
 
@@ -117,15 +113,15 @@ def as_features(given: Any) -> Features:
 
 
 def _as_table(given: dict[str, Any]) -> Table:
-    table = {name: column if type(column) is Coded else np.asarray(column) for name, column in given.items()}
-    first = None
-    for name, column in table.items():
-        shape = column.shape
-        if shape != (first := first or shape) or len(shape) != 1:
+    count = None
+    for name, column in given.items():
+        if type(column) is not np.ndarray:
+            return _as_table({name: np.asarray(column) for name, column in given.items()})
+        if column.ndim != 1 or len(column) != (count := len(column) if count is None else count):
             raise InvalidInputError(
-                f"features: the column {quoted(name)} has shape {shape}. Give one value for each row."
+                f"features: the column {quoted(name)} has shape {column.shape}. Give one value for each row."
             )
-    return table
+    return given
 
 
 def _canonical(matrix: csr_array[Any]) -> csr_array[Any]:

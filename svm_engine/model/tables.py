@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from array import array
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from svm_engine.model.cells import UNKNOWN, Levels, find_name, numbers_in
 from svm_engine.model.columns import ColumnInfo
 
 _SPARSE_FROM = 2**22  # cells; a smaller matrix is quicker dense
+_ZERO = array("d", [0])
 _FEW_ROWS = 16  # so many are read sooner cell by cell than by NumPy
 
 
@@ -28,16 +30,13 @@ class Encoder:
         self._numbers = [(c.name, start, c.fill) for c, start in placed if c.is_numeric]
         self._categories = [(c.name, start, Levels(c.levels)) for c, start in placed if c.levels]
         self._levels = {name: levels for name, _, levels in self._categories}
-        self._needed = frozenset(column.name for column in self._used)
 
     def __call__(self, table: Table, first_row: int = 0) -> Matrix:
         """Columns are matched by name; any others are ignored."""
         count = shape_of(table)[0]
-        if not table.keys() >= self._needed:
-            table = self._renamed(table)
-        if count <= _FEW_ROWS and (matrix := self._few_rows(table, count)) is not None:
+        if 0 < count <= _FEW_ROWS and (matrix := self._few_rows(table, count)) is not None:
             return matrix
-        rows = range(first_row, first_row + count)
+        table, rows = self._renamed(table), range(first_row, first_row + count)
         is_sparse = count * self._width >= _SPARSE_FROM and self._width >= 3 * len(self._used)
         return (self._sparse if is_sparse else self._dense)(table, rows)
 
@@ -67,9 +66,8 @@ class Encoder:
         return {name: table[source] for name, source in found.items() if source is not None}
 
     def _few_rows(self, table: dict[str, Any], count: int) -> NDArray[np.float64] | None:
-        """None where a cell needs more thought, such as a number that came as text."""
-        matrix = np.zeros((count, self._width))
-        cells: Any = matrix.ravel().data
+        """None where something needs more thought, such as a name's letter case or a number sent as text."""
+        cells = _ZERO * (count * self._width)
         try:
             for row in range(count):
                 first = row * self._width
@@ -83,9 +81,9 @@ class Encoder:
                 for name, start, levels in self._categories:
                     if (at := levels[table[name].item(row)]) != UNKNOWN:
                         cells[first + start + at] = 1.0
-        except TypeError:
+        except KeyError, TypeError:
             return None
-        return matrix
+        return np.ndarray((count, self._width), np.float64, cells)
 
     def _dense(self, table: Table, rows: range) -> Matrix:
         matrix = np.zeros((len(rows), self._width))
@@ -99,14 +97,14 @@ class Encoder:
         return matrix
 
     def _sparse(self, table: Table, rows: range) -> Matrix:
-        shape = len(self._used), len(rows)
+        shape = len(rows), len(self._used)
         index = np.int32 if math.prod(shape) < 2**31 else np.int64
         indices, data = np.empty(shape, index), np.empty(shape)
         for at, (column, start) in enumerate(zip(self._used, self._starts, strict=True)):
-            offsets, data[at] = self._entries(column, table, rows)
-            indices[at] = start + offsets
+            offsets, data[:, at] = self._entries(column, table, rows)
+            indices[:, at] = start + offsets
         starts = np.arange(0, data.size + 1, len(self._used), index)
-        matrix = sparse.csr_array((data.T.ravel(), indices.T.ravel(), starts), shape=(len(rows), self._width))
+        matrix = sparse.csr_array((data.ravel(), indices.ravel(), starts), shape=(len(rows), self._width))
         matrix.eliminate_zeros()
         return matrix
 

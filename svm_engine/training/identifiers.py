@@ -55,7 +55,6 @@ def in_numbers(name: str, numbers: NDArray[np.float64]) -> str:
     distinct = len(np.unique_values(numbers))
     if is_named and distinct > _FEW and 2 * distinct > count:
         return f"an identifier, with {distinct:,} values in {count:,} rows"
-    is_numbering = is_compact and distinct == count
-    return "row numbers; if it is a quantity, put a word such as time or rank in its name" * bool(
-        is_numbering
-    )
+    if is_compact and distinct == count:
+        return "row numbers; if it is a quantity, put a word such as time or rank in its name"
+    return ""

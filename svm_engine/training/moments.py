@@ -25,7 +25,7 @@ class Moments(NamedTuple):
 
     @property
     def is_mostly_zero(self) -> NDArray[np.bool]:
-        return self.filled <= 0.5
+        return self.filled <= 0.5 + 1e-9  # an exact half, however its sum was rounded
 
 
 def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
@@ -46,7 +46,7 @@ def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
         sums = _sparse_sums(read_only(matrix.data), read_only(columns), starts, shares, pivot)
     with np.errstate(over="ignore", invalid="ignore"):
         variance = np.maximum(sums[_SQUARES] - sums[_SUM] ** 2, 0.0)
-    return Moments(pivot + sums[_SUM], variance, sums[_FILLED].round(12), sums[_LOWEST], sums[_HIGHEST])
+    return Moments(pivot + sums[_SUM], variance, sums[_FILLED], sums[_LOWEST], sums[_HIGHEST])
 
 
 @compiled

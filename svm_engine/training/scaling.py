@@ -42,12 +42,16 @@ def prepare(features: Features, weights: Floats, origin: NDArray[np.intp], param
             f"options.{option} names columns, and a matrix has no names. Send a table, or leave it out."
         )
     degree = params.polynomial_features or 1
-    centres_all = params.scale in ("standard", "minmax") and _feels_shift(params)
-    if degree > 1 or (centres_all and params.task != "one_class"):
+    centres_all = (
+        params.scale in ("standard", "minmax") and _feels_shift(params) and params.task != "one_class"
+    )
+    if degree > 1 or centres_all:
         matrix = (
             _unscaled(features, weights, params).encode(features) if isinstance(features, dict) else features
         )
-        products.affordable(matrix, degree) if degree > 1 else _check_room(matrix, matrix.shape[1], params)
+        expandable = products.affordable(matrix, degree) if degree > 1 else matrix
+        if centres_all:
+            _check_room(expandable, products.count_products(matrix.shape[1], degree), params)
     return features
 
 

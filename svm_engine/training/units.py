@@ -25,13 +25,14 @@ def shift_and_factor(moments: Moments, scale: str) -> tuple[Floats, Floats]:
 def _automatic_units(moments: Moments) -> Floats:
     """The standard deviation, but where it measures how rare a value is rather than how large."""
     low, high, mean, variance = moments.lowest, moments.highest, moments.mean, moments.variance
-    varies, is_rare = high > low, moments.is_mostly_zero
+    is_two_valued = variance >= 0.999 * (mean - low) * (high - mean)  # no other column reaches this bound
+    units = np.where(is_two_valued, high - low, np.sqrt(variance))
+    is_amount = (high > low) & ~(is_two_valued & (units == 1))
+    is_rare = is_amount & moments.is_mostly_zero
+    if np.count_nonzero(is_rare) <= max(_MANY, np.count_nonzero(is_amount) / 2):
+        return units
+    # Words, counts or pixels share a unit already, and their relative sizes tell something.
     sizes = np.hypot(np.sqrt(variance), mean) / np.sqrt(np.maximum(moments.filled, 1e-300))  # of non-zeros
-    is_two_valued = variance >= (1 - 1e-6) * (mean - low) * (high - mean)  # no other reaches this bound
-    units = np.where(is_two_valued, high - low, np.where(is_rare, sizes, np.sqrt(variance)))
-    is_amount = varies & ~(is_two_valued & (units == 1))
-    if np.count_nonzero(is_amount & is_rare) > max(_MANY, np.count_nonzero(is_amount & ~is_rare)):
-        # Words, counts or pixels share a unit already, and their relative sizes tell something.
-        common = np.median(sizes[is_amount & is_rare])
-        return np.where(is_amount & (sizes < _ALIKE * common) & (common < _ALIKE * sizes), common, units)
-    return units
+    common = np.median(sizes[is_rare])
+    is_alike = is_amount & (sizes < _ALIKE * common) & (common < _ALIKE * sizes)
+    return np.select([is_alike, is_rare], [common, sizes], units)
