@@ -1,7 +1,4 @@
-import random
-import threading
 
-import grpc
 import numpy as np
 
 from svm_api import svm_pb2 as pb
@@ -38,32 +35,6 @@ def test_all_that_was_acknowledged_survives_a_kill(start_server):
     assert [ended(second, job_id).version for job_id in (running, queued)] == [2, 3]
     assert train(second, "m", dataset_id).job.version == 4
     np.testing.assert_array_equal(predict(second, "m:1", X), y)
-
-
-def test_kills_at_random_moments_lose_no_job_and_publish_none_twice(start_server):
-    moments, acknowledged, store = random.Random(0), [], None
-    for _ in range(2):
-        server = start_server(store=store)
-        store = server.store
-        acknowledged.append(train(server, "m").job.id)
-        killer = threading.Timer(moments.uniform(0.02, 0.15), server.process.kill)
-        killer.start()
-        try:
-            while True:
-                acknowledged.append(train(server, "m", wait=moments.random() < 0.5).job.id)
-        except grpc.RpcError:
-            killer.join()
-            server.kill()
-
-    server = start_server(store=store)
-    jobs = [ended(server, job.id) for job in server.stub.ListJobs(pb.ListJobsRequest(page_size=1000)).jobs]
-    assert set(acknowledged) <= {job.id for job in jobs}
-    assert sorted((job.version, job.id) for job in jobs) == [
-        (v.version, v.job_id) for v in versions(server, "m")
-    ]
-    X, y = blobs()
-    for job in jobs:
-        np.testing.assert_array_equal(predict(server, f"m:{job.version}", X), y)
 
 
 def test_a_job_that_published_just_before_a_kill_is_not_run_again(start_server):

@@ -1,0 +1,39 @@
+import sys
+
+import numpy as np
+import pytest
+
+from svm_api import svm_pb2 as pb
+from tests.harness.calls import cancel, ended, refusal, slow_request, start_slow_job, train, versions
+
+
+def test_a_full_queue_refuses_new_jobs_but_answers_a_retry(start_server):
+    server = start_server("--max-queue", 2)
+    running = start_slow_job(server, "m")
+    waiting = [train(server, "m", wait=False, request_id=text).job.id for text in "ab"]
+    assert "limit of 2 waiting jobs" in refusal("RESOURCE_EXHAUSTED", train, server, "m")
+    assert train(server, "m", wait=False, request_id="a").job.id == waiting[0]
+    cancel(server, running)
+    assert [ended(server, job_id).version for job_id in waiting] == [1, 2]
+    assert train(server, "m").job.version == 3
+
+
+def test_a_job_past_the_servers_time_fails_and_publishes_nothing(start_server):
+    server = start_server("--max-job-seconds", 2)
+    slow = server.stub.Train(slow_request("m")).job.id
+    behind = train(server, "m", wait=False).job.id  # its wait in the queue does not count
+    job = ended(server, slow)
+    assert (job.state, job.error_code) == (pb.JOB_STATE_FAILED, "RESOURCE_EXHAUSTED")
+    assert "limit of 2 seconds" in job.error
+    assert ended(server, behind).version == 1
+    assert [info.job_id for info in versions(server, "m")] == [behind]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's private memory")
+def test_a_job_past_the_servers_memory_fails_at_once_and_the_next_one_runs(start_server):
+    server, random = start_server("--max-job-memory-mb", 300), np.random.default_rng(0)
+    data = random.normal(size=(30_000, 20)), random.integers(2, size=30_000)
+    message = refusal("RESOURCE_EXHAUSTED", train, server, "m", data, polynomial_features=3, kernel="linear")
+    assert "more than 300 MB" in message
+    assert train(server, "m").job.version == 1
+    assert server.metric("svm_worker_restarts_total") == 1
