@@ -7,12 +7,11 @@ from sklearn.datasets import make_blobs
 
 from svm_client import Client, Options, plots
 
-X, y = make_blobs(n_samples=100, centers=2, cluster_std=1.05, random_state=40)
+X, y = make_blobs(n_samples=100, centers=[(-1.5, -1), (1.5, 2)], cluster_std=0.9, random_state=1)
 PROBLEM = Options(kernel="linear", C=1, scale="none")
 
 
 def main(svm: Client) -> None:
-    # A fixed step circles the optimum of the hinge, so the SDK may warn that it did not converge.
     descent = svm.train("blobs-gd", X, y, solver="gd", learning_rate=0.01, max_iter=1000, **PROBLEM)
     exact = svm.train("blobs-smo", X, y, solver="smo", **PROBLEM)
 

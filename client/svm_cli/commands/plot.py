@@ -21,7 +21,7 @@ def plot(
     ref: Reference,
     file: Annotated[
         Path | None,
-        Argument(metavar="[FILE]", help="Labelled rows to draw the model on.", show_default=False),
+        Argument(metavar="FILE", help="Labelled rows to draw the model on.", show_default=False),
     ] = None,
     *,
     out: Annotated[Path, Option(metavar="PICTURE", help="The PNG, SVG or PDF file to write.")],

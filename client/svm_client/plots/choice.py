@@ -89,7 +89,8 @@ def _of_training(subject: Subject) -> list[Kind]:
 def _panels(count: int) -> list[Axes]:
     width, height = _PANEL_INCHES
     try:
-        figure = Figure((width * count, height), dpi=150, layout="constrained")
+        figure = Figure((width * count, height), dpi=150)
     except ImportError as error:
         raise SvmError(f"pictures need the matplotlib package installed: {error}") from error
+    figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.1)
     return list(figure.subplots(1, count, squeeze=False)[0])

@@ -74,7 +74,7 @@ def _margin_rows(subject: Subject, margins: Margins) -> Marked | None:
         return None
     codes, depths = subject.true_codes, margins.depths(subject.features, subject.decisions)
     excess = np.where(codes < 0, -np.inf, 1 - depths[codes, np.arange(len(codes))])
-    return margins.marked(excess, "on or past their margin")
+    return margins.marked(excess, "on or past the margin")
 
 
 def tube(ax: Axes, subject: Subject) -> None:

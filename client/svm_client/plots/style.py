@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 lazy from matplotlib import colormaps
 lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import PathCollection
 lazy from matplotlib.colors import to_hex, to_rgb
 lazy from matplotlib.image import AxesImage
 
@@ -19,13 +20,14 @@ type Line = dict[str, Any]
 BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#d55e00"
 _PALETTE = BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", RED, "#f0e442"
 _MARKERS = "osD^v"
-INK, GREY, RULE = "#1f2933", "#6b7785", "#dde1e6"
+INK, GREY, RULE, BLANK = "#1f2933", "#6b7785", "#dde1e6", "#f1f2f4"
 TINT = 0.11
 BOUNDARY: Line = {"color": INK, "linewidth": 1.5, "linestyle": "solid"}
 MARGIN: Line = {"color": GREY, "linewidth": 1.1, "linestyle": "dashed"}
 
 _LONGEST_TEXT = 28
-_MOST_IN_LEGEND = 24
+_MOST_IN_LEGEND = 30
+_LEGEND_WIDTH = 82  # characters
 _MOST_LINES = 40  # of cells that can each be named
 
 
@@ -97,12 +99,17 @@ def _legend(ax: Axes) -> None:
     artists = [each for each in (*ax.collections, *ax.patches, *ax.lines) if _is_named(each.get_label())]
     if 1 < len(artists) <= _MOST_IN_LEGEND:
         labels = [str(artist.get_label()) for artist in artists]
-        columns = max(1, min(len(labels), 72 // (max(map(len, labels)) + 1)))
-        place = ax.xaxis.label
-        legend = ax.legend(
-            artists, labels, ncols=columns, loc="upper center", frameon=False, fontsize=9, labelcolor=INK
-        )
-        legend.set_bbox_to_anchor((0.5, -0.11 if place.get_text() else -0.05))
+        columns = max((n for n in range(1, len(labels) + 1) if _width(labels, n) <= _LEGEND_WIDTH), default=1)
+        look: dict[str, Any] = {"frameon": False, "fontsize": 9, "labelcolor": INK, "columnspacing": 1.4}
+        look |= {"ncols": columns, "loc": "upper center", "bbox_to_anchor": (0.5, -0.11)}
+        for handle in ax.legend(artists, labels, **look).legend_handles:
+            if isinstance(handle, PathCollection):  # the dots of a crowd are too faint to look up
+                handle.set(alpha=1, sizes=handle.get_sizes().clip(min=24))
+
+
+def _width(labels: list[str], columns: int) -> int:
+    """Of a legend, in characters."""
+    return sum(7 + int(part.max()) for part in np.array_split(list(map(len, labels)), columns))
 
 
 def _is_named(label: object) -> bool:
@@ -131,7 +138,7 @@ def tube(ax: Axes, along: Floats, middle: Floats, epsilon: float) -> None:
     label = f"tube, ±{number(epsilon)}"
     ax.fill_between(along, middle - epsilon, middle + epsilon, color=ORANGE, alpha=0.22, lw=0, label=label)
     for edge in middle - epsilon, middle + epsilon:
-        ax.plot(along, edge, **MARGIN | {"color": darker(ORANGE)})
+        ax.plot(along, edge, zorder=1, **MARGIN | {"color": darker(ORANGE)})
 
 
 def cells(
@@ -150,12 +157,18 @@ def cells(
     ax.set_yticks(range(0, len(rows), step), rows[::step])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, labelcolor=INK)
-    bar = ax.figure.colorbar(image, ax=ax, fraction=0.04, pad=0.03, aspect=30)
+    if step == 1:
+        gaps: dict[str, Any] = {"colors": "white", "linewidths": 1.5}
+        ax.vlines(np.arange(1, len(columns)) - 0.5, -0.5, len(rows) - 0.5, **gaps)
+        ax.hlines(np.arange(1, len(rows)) - 0.5, -0.5, len(columns) - 0.5, **gaps)
+    values, (low, high) = np.asarray(image.get_array()), image.get_clim()
+    beyond = "min" if (values < low).any() else "max" if (values > high).any() else "neither"
+    bar = ax.figure.colorbar(image, ax=ax, fraction=0.04, pad=0.03, aspect=30, extend=beyond)
     bar.set_label(meaning, color=GREY, fontsize=9)
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(length=0, labelcolor=GREY, labelsize=8)
     size = min(11.0, 440 / (len(columns) * max(map(len, texts.values()))), 200 / len(rows))
-    shades = image.to_rgba(np.asarray(image.get_array()))[..., :3] @ [0.3, 0.6, 0.1]
+    shades = image.to_rgba(values)[..., :3] @ [0.3, 0.6, 0.1]
     for (row, column), text in texts.items() if size >= 4 else ():
         colour = INK if shades[row, column] > 0.5 else "white"
         ax.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)

@@ -11,21 +11,30 @@ from svm_client.plots import style
 from svm_client.plots.subject import Subject
 from svm_client.records import ModelInfo, Trial
 
+_CURVE_POINTS = 1001  # a longer loss curve is thinned to this many
 _ON_AXES_FIRST = "C", "nu", "gamma", "epsilon", "degree", "coef0"
 
 
 def loss(ax: Axes, subject: Subject) -> None:
     info, curve = subject.info, subject.info.loss_curve
     assert curve is not None
-    ax.plot(np.linspace(0, 100, len(curve)), curve, color=style.BLUE, linewidth=2, label="objective")
+    is_thinned = len(curve) >= _CURVE_POINTS and info.params.get("max_iter") != len(curve) - 1
+    steps = np.linspace(0, 100, len(curve)) if is_thinned else np.arange(len(curve))
+    ax.plot(steps, curve, color=style.BLUE, linewidth=2, label="objective")
     if info.objective is not None and info.duality_gap is not None and info.duality_gap < 0.9:
         floor = info.objective * (1 - info.duality_gap)
         ax.axhline(floor, label="the optimum is no lower than this", **style.MARGIN)
-    if curve.max() > 10 * curve.min() > 0:
+    if curve.max() > 100 * curve.min() > 0:
         ax.set_yscale("log")
     ax.grid(color=style.RULE, linewidth=0.6)
     gap = "" if info.duality_gap is None else f", duality gap {info.duality_gap:.1e}"
-    style.finish(ax, subject, "steps taken, %", "objective", f"ends at {style.number(curve[-1])}{gap}")
+    style.finish(
+        ax,
+        subject,
+        "% of the steps" if is_thinned else "step",
+        "objective",
+        f"ends at {style.number(curve[-1])}{gap}",
+    )
 
 
 def tuning(ax: Axes, subject: Subject) -> None:
@@ -40,10 +49,11 @@ def tuning(ax: Axes, subject: Subject) -> None:
         style.finish(ax, subject, "".join(varied), scoring, summary)
         return
     _heat_map(ax, ranked, varied[0], varied[1], scoring)
+    summary += " (framed)"
     if varied[2:]:
-        summary += f"; the best over {' and '.join(varied[2:])}"
+        summary += f"; best over {', '.join(varied[2:])}"
     if len({len(trial.fold_scores) for trial in ranked}) > 1:
-        summary += "; (dropped early)"
+        summary += "; in brackets: dropped early"
     style.finish(ax, subject, varied[1], varied[0], summary)
 
 
@@ -71,14 +81,15 @@ def _heat_map(ax: Axes, ranked: list[Trial], upward: str, across: str, scoring: 
         scores[cell], text = trial.score, style.score(trial.score)
         labels[cell] = f"({text})" if len(trial.fold_scores) < len(ranked[-1].fold_scores) else text
     # Hopeless settings would take up the whole range of colours.
-    low, high = np.nanpercentile(scores, [0, 75] if scoring == "mae" else [25, 100])
-    colours = "viridis_r" if scoring == "mae" else "viridis"
+    low, high = np.nanpercentile(scores, [0, 85] if scoring == "mae" else [15, 100])
+    colours = "GnBu_r" if scoring == "mae" else "GnBu"
+    ax.set_facecolor(style.BLANK)
     image = ax.imshow(scores, cmap=colours, vmin=low, vmax=high, aspect="auto", origin="lower")
     names = [[style.number(value) for value in values] for values in (columns, rows)]
     style.cells(ax, image, labels, names[0], names[1], scoring)
     row, column = next(cell for cell, trial in best.items() if trial is ranked[-1])
     frame = {"fill": False, "edgecolor": style.RED, "linewidth": 2.5, "clip_on": False, "zorder": 5}
-    ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, label="chosen", **frame))  # type: ignore[arg-type]
+    ax.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, **frame))  # type: ignore[arg-type]
 
 
 def _profile(ax: Axes, ranked: list[Trial], name: str) -> None:
