@@ -19,9 +19,9 @@ DIVISORS = {"w8a": 1.0, "fashion_mnist": 255.0}
 
 
 class Split(NamedTuple):
-    X_train: NDArray[np.float64]
+    X_train: Any
     y_train: NDArray[Any]
-    X_test: NDArray[np.float64]
+    X_test: Any
     y_test: NDArray[Any]
 
     @property
@@ -47,11 +47,23 @@ def load(folder: Path, name: str) -> Split:
     return Split(X_train, y_train, X_test, y_test)
 
 
+def load_as_stored(folder: Path, name: str) -> Split:
+    """A sparse set stays sparse and unscaled. Any other is as `load` gives it."""
+    with np.load(folder / f"{name}.npz") as file:
+        if "X_train" not in file:
+            return Split(_sparse(file, "X_train"), file["y_train"], _sparse(file, "X_test"), file["y_test"])
+    return load(folder, name)
+
+
 def _dense(file: Mapping[str, Any], key: str) -> NDArray[np.float64]:
     if key in file:
         return np.ascontiguousarray(file[key], dtype=np.float64)
+    return _sparse(file, key).toarray()
+
+
+def _sparse(file: Mapping[str, Any], key: str) -> scipy.sparse.csr_array[np.float64]:
     parts = file[f"{key}_data"], file[f"{key}_indices"], file[f"{key}_indptr"]
-    return scipy.sparse.csr_array(parts, shape=tuple(file[f"{key}_shape"]), dtype=np.float64).toarray()
+    return scipy.sparse.csr_array(parts, shape=tuple(file[f"{key}_shape"]), dtype=np.float64)
 
 
 def _standardise(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

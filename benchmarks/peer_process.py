@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from benchmarks.timing import best_run, timed
 
@@ -23,7 +24,7 @@ WARM_UP_ROWS = 200
 def trial(model: Any, folder: Path, dtype: str, limit: float) -> None:
     """Fits and predicts the arrays in `folder`, and leaves the result there. A limit of 0 is none."""
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
-    X, X_test = (np.load(folder / f"{key}.npy").astype(dtype) for key in ("X_train", "X_test"))
+    X, X_test = (load_rows(folder / key).astype(dtype) for key in ("X_train", "X_test"))
     y = np.load(folder / "y_train.npy")
     warm_up(model, X, y)
     signal.setitimer(signal.ITIMER_REAL, limit)  # unhandled, it ends the process even in native code
@@ -32,6 +33,12 @@ def trial(model: Any, folder: Path, dtype: str, limit: float) -> None:
     fit = best_run(lambda: model.fit(X, y), first)
     predict = best_run(lambda: model.predict(X_test))
     np.savez(folder / "result.npz", fit=fit.seconds, predict=predict.seconds, predicted=predict.result)
+
+
+def load_rows(stem: Path) -> Any:
+    if stem.with_suffix(".npz").exists():
+        return scipy.sparse.csr_matrix(scipy.sparse.load_npz(stem.with_suffix(".npz")))
+    return np.load(stem.with_suffix(".npy"))
 
 
 def warm_up(model: Any, X: Any, y: Any) -> None:

@@ -5,12 +5,13 @@ import json
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from benchmarks.datasets import Split
 
@@ -51,14 +52,26 @@ class Peers:
         self._processes = processes
         self._patience = patience
 
-    def race(self, estimator: str, params: Mapping[str, Any], split: Split) -> Race:
+    def race(
+        self,
+        estimator: str,
+        params: Mapping[str, Any],
+        split: Split,
+        *,
+        names: Sequence[str] = (),
+        limit: float = 0,
+    ) -> Race:
+        """Among all the peers, or those named. No fit gets more than `limit` seconds, unless that is 0."""
         race: Race = {}
         with tempfile.TemporaryDirectory() as folder:
             for key, array in split._asdict().items():
-                np.save(Path(folder, key), array)
-            for name, (library, dtype) in PEERS.items():
+                save = scipy.sparse.save_npz if scipy.sparse.issparse(array) else np.save
+                save(Path(folder, key), array)
+            for name in names or PEERS:
+                library, dtype = PEERS[name]
                 request = {"estimator": estimator, "params": params, "folder": folder, "dtype": dtype}
-                race[name] = self._trial(library, request | {"limit": self._limit(race)}, split)
+                seconds = min(filter(None, (limit, self._limit(race))), default=0)
+                race[name] = self._trial(library, request | {"limit": seconds}, split)
         return race
 
     def _limit(self, race: Race) -> float:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 
@@ -42,9 +43,10 @@ class Training:
         return 0.050 + 0.010 * self.megabytes
 
 
-def time_training(client: Client, name: str, X: NDArray[Any], y: NDArray[Any], **options: Any) -> Training:
+def time_training(client: Client, name: str, X: Any, y: NDArray[Any], **options: Any) -> Training:
     run = best_run(lambda: client.train(name, X, y, **options))
-    return Training(run.result.train_seconds, run.seconds, (X.nbytes + y.nbytes) / 1e6)
+    arrays = (X.data, X.indices, X.indptr, y) if scipy.sparse.issparse(X) else (X, y)
+    return Training(run.result.train_seconds, run.seconds, sum(array.nbytes for array in arrays) / 1e6)
 
 
 @contextlib.contextmanager
