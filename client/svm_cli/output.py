@@ -62,7 +62,14 @@ def _print_pairs(rows: Iterable[tuple[str, str | Text]], gap: int = 2) -> None:
     table.add_column(overflow="fold")
     for row in rows:
         table.add_row(*map(_cell, row))
-    console().print(table)
+    _print_trimmed(table)
+
+
+def _print_trimmed(table: Table) -> None:
+    """Without the spaces that pad each line to the longest."""
+    with console().capture() as captured:
+        console().print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
 def _print_title(title: str) -> None:
@@ -88,7 +95,7 @@ def print_table(
         table.add_row(*map(_cell, row))
     if title:
         _print_title(title)
-    console().print(table)
+    _print_trimmed(table)
 
 
 def print_json(value: Any) -> None:

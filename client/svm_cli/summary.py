@@ -121,22 +121,26 @@ def _print_trials(model: ModelInfo) -> None:
     """The best first. Those that were dropped early were scored on fewer folds, so they come last."""
     scoring = model.params.get("scoring", "score")
     sign = 1 if scoring == "mae" else -1
-    ranked = sorted(model.trials, key=lambda trial: (-len(trial.fold_scores), sign * trial.score))[
-        :MOST_LISTED
-    ]
-    names = list(ranked[0].params)
+    names = list(model.trials[0].params)
+
+    def is_chosen(trial: Trial) -> bool:
+        return len(model.trials) > 1 and trial.params.items() <= model.params.items()
+
+    def rank(trial: Trial) -> tuple[bool, int, float]:
+        return not is_chosen(trial), -len(trial.fold_scores), sign * trial.score
+
+    ranked = sorted(model.trials, key=rank)[:MOST_LISTED]
 
     def row(trial: Trial) -> list[str]:
         folds = trial.fold_scores
         spread = score(scoring, float(np.std(folds))) if len(folds) > 1 else ""
-        is_chosen = len(ranked) > 1 and all(model.params.get(name) == trial.params[name] for name in names)
         settings = (number(trial.params[name]) for name in names)
         return [
             *settings,
             score(scoring, trial.score),
             spread,
             str(len(folds)),
-            "chosen" if is_chosen else "",
+            "chosen" if is_chosen(trial) else "",
         ]
 
     headings = [*names, score_title(scoring), "±", "Folds", ""]

@@ -27,7 +27,9 @@ def score(name: str, value: float) -> str:
         return "n/a"
     if name.endswith(_SHARES) or name == "precision":
         return f"{value:.2%}"
-    return f"{value:.4f}" if 0.01 <= abs(value) < 100 or not value else f"{value:,.6g}"
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3g}"
+    return f"{value:.4f}" if abs(value) < 100 else f"{value:,.1f}"
 
 
 def number(value: Any) -> str:

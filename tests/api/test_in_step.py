@@ -25,6 +25,8 @@ def test_the_proto_the_sdk_and_the_engine_list_the_same_options():
     [
         (svm_client.ModelInfo, pb.ModelInfo),
         (svm_client.ColumnInfo, pb.ColumnInfo),
+        (svm_client.Trial, pb.Trial),
+        (svm_client.HistoryEvent, pb.HistoryEvent),
         (svm_client.JobStatus, pb.Job),
     ],
 )

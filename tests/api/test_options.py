@@ -15,6 +15,9 @@ from svm_api import svm_pb2 as pb
         ({"gamma": "auto"}, {"gamma_rule": "auto"}),
         ({"class_weight": "balanced"}, {"balance_classes": True}),
         ({"class_weight": {"spam": 2}}, {"class_weight": {"spam": 2}}),
+        ({"tune": True, "cv": 3}, {"tune": True, "cv": 3}),
+        ({"tune": {"C": [1, 10]}}, {"grid": {"C": pb.Row(values=[1, 10])}}),
+        ({"ignore": ["id"], "categorical": ["a", "b"]}, {"ignore": ["id"], "categorical": ["a", "b"]}),
     ],
 )
 def test_options_go_to_their_fields_and_back(options, fields):
@@ -45,6 +48,9 @@ def test_labels_are_written_as_text():
         ({"gamma": [1]}, "gamma must be a number"),
         ({"degree": 2.5}, "degree must be a whole number"),
         ({"seed": 2**40}, "seed is out of range"),
+        ({"tune": {}}, "empty grid"),
+        ({"tune": [1, 10]}, "tune must be True or a grid"),
+        ({"tune": {"gamma": ["scale"]}}, r"tune\['gamma'\] must be a number"),
         ({"kernel": 1}, "kernel must be text"),
         ({"class_weight": "even"}, 'class_weight must be "balanced"'),
         ({"class_weight": {"a": "2"}}, r"class_weight\['a'\] must be a number"),

@@ -12,10 +12,11 @@ import time
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.metrics import r2_score
+from sklearn.metrics import confusion_matrix, log_loss, r2_score, recall_score
 from sklearn.svm import SVC
 
 from svm_api.codec.options import OPTION_NAMES
+from svm_cli.errors import InputError
 from svm_cli.train_options import TrainOptions
 from svm_client import Client
 
@@ -82,6 +83,14 @@ def test_options_reach_the_sdk_in_its_spelling():
     }
 
 
+def test_a_grid_becomes_the_sdks_tune():
+    assert TrainOptions(grid=["C=1,10", "gamma=.5", "C=1e2"]).given() == {
+        "tune": {"C": [1, 10, 100], "gamma": [0.5]}
+    }
+    with pytest.raises(InputError, match="--grid C=1,10"):
+        TrainOptions(grid=["C"]).given()
+
+
 def test_help_loads_nothing_heavy():
     imported = {
         line.split("|")[-1].strip()
@@ -119,6 +128,63 @@ def test_a_model_is_described_and_listed(svm, iris):
     assert "already succeeded, as cli-iris:1" in svm("cancel", model["job_id"]).stdout
 
 
+def test_a_tuned_model_is_described_judged_and_released(svm, file):
+    X, y = IRIS.data[50:], SPECIES[50:]
+    path = file(as_csv(["id", "plant", *"abcd", "species"], range(100), np.arange(100) // 2, *X.T, y))
+    columns = ["--ignore", "id", "--groups", "plant", "--tag", "team=a=b"]
+    svm(
+        "train",
+        "cli-tuned",
+        path,
+        *columns,
+        "--grid",
+        "C=0.001,1",
+        "--cv",
+        3,
+        "--scoring",
+        "mcc",
+        "--threshold",
+        0.9,
+    )
+    svm("train", "cli-tuned", path, *columns[:2], "--probability")
+    assert svm("alias", "cli-tuned", "live", 1).stdout == "cli-tuned@live now points to cli-tuned:1.\n"
+    shown = " ".join(svm("describe", "cli-tuned@live").stdout.split())
+    for fact in "Aliases live", "team=a=b", "id ignored", "C MCC ± Folds 1 ", "3 chosen":
+        assert fact in shown
+
+    rows = rows_of(svm("predict", "cli-tuned@live", path, "--probabilities"))
+    predicted, chances = (
+        [row["prediction"] for row in rows],
+        [float(row["probability_virginica"]) for row in rows],
+    )
+    assert predicted == ["virginica" if chance > 0.9 else "versicolor" for chance in chances]
+    arguments = "evaluate", "cli-tuned:1", "-", "--against", "cli-tuned:2", "--positive", "versicolor"
+    scores = json.loads(svm(*arguments, "--json", stdin=path.read_text()).stdout)
+    assert scores["confusion_matrix"] == confusion_matrix(y, predicted).tolist()
+    assert scores["sensitivity"] == recall_score(y, predicted, pos_label="versicolor")
+    assert scores["log_loss"] == pytest.approx(log_loss(y, chances))
+    rival = scores["against"]
+    assert rival["accuracy"] - scores["accuracy"] == pytest.approx(
+        (rival["rows_better"] - rival["rows_worse"]) / 100
+    )
+    assert "Confusion matrix of cli-tuned:2" in svm(*arguments, stdin=path.read_text()).stdout
+
+
+def test_aliases_tags_and_deletion(svm, server):
+    with Client(server.address) as client:
+        for _ in range(3):
+            client.set_alias("cli-release", "live", client.train("cli-release", [[0], [1]], [0, 1]).version)
+    assert "cli-release:2" in svm("rollback", "cli-release", "live").stdout
+    assert json.loads(svm("alias", "cli-release", "--json").stdout) == {"live": 2}
+    assert json.loads(svm("tag", "cli-release@live", "a=1", "--remove", "b", "--json").stdout) == {"a": "1"}
+    assert "live" in svm("delete", "cli-release:2", status=1).stderr
+    svm("alias", "cli-release", "live", "--remove")
+    assert "add --all" in svm("delete", "cli-release", status=1).stderr
+    assert json.loads(svm("delete", "cli-release", "--all", "--json").stdout)["versions"] == [1, 2, 3]
+    actions = [line.split()[2] for line in svm("history", "cli-release").stdout.splitlines()[1:]]
+    assert actions == ["train", "alias"] * 3 + ["rollback", "tag", "unalias", "delete"]
+
+
 def test_regression_scores_agree_with_its_predictions(svm, file):
     X, y = load_diabetes(return_X_y=True)
     path = file(as_csv([*"abcdefghij", "progress"], *X.T, y))
@@ -129,6 +195,10 @@ def test_regression_scores_agree_with_its_predictions(svm, file):
     scores = json.loads(svm("evaluate", "cli-diabetes", path, SVM_JSON="1").stdout)
     assert scores["r2"] == pytest.approx(r2_score(y, predicted))
     assert scores["r2"] > 0.5
+    headerless = path.read_text().partition("\n")[2]
+    assert [
+        float(row["prediction"]) for row in rows_of(svm("predict", "cli-diabetes", "-", stdin=headerless))
+    ] == predicted
 
 
 def test_a_weight_column_weighs_rows_and_is_no_feature(svm, file):
@@ -216,6 +286,7 @@ def test_ctrl_c_cancels_the_job(server, endless):
         (["--scale", "none", "-C", 1, "--gamma", 0.25], 0.6685, 0.6695),
         (["--scale", "minmax", "-C", 2, "--gamma", 2], 0.9685, 0.9695),
         ([], 0.96, 1),
+        (["--tune"], 0.965, 1),
     ],
 )
 def test_the_published_figures_of_svmguide1(svm, shared_data, options, least, most):
@@ -223,3 +294,21 @@ def test_the_published_figures_of_svmguide1(svm, shared_data, options, least, mo
     svm("train", "cli-guide", shared_data / "files/svmguide1", *options)
     scores = json.loads(svm("evaluate", "cli-guide", shared_data / "files/svmguide1.t", "--json").stdout)
     assert least <= scores["accuracy"] <= most
+
+
+def test_adult_needs_no_option_but_the_target(svm, shared_data, file):
+    lines = (shared_data / "files/adult.data").read_text().splitlines(keepends=True)
+    svm("train", "cli-adult", file("".join(lines[:24_000])), "--target", 15)
+    scores = json.loads(svm("evaluate", "cli-adult", file("".join(lines[24_000:])), "--json").stdout)
+    assert scores["rows"] == 8_561 and scores["accuracy"] >= 0.845
+
+
+@pytest.mark.parametrize("name", ["penguins.csv", "penguins-raw.csv"])
+def test_penguins_need_no_option_but_the_target(svm, shared_data, file, name):
+    header, *lines = (shared_data / "files" / name).read_text().splitlines(keepends=True)
+    trained = svm(
+        "train", "cli-penguins", file(header + "".join(lines[::2])), "--target", "species", "--json"
+    )
+    assert sum(column["missing"] for column in json.loads(trained.stdout)["columns"]) > 0
+    scores = json.loads(svm("evaluate", "cli-penguins", file(header + "".join(lines[1::2])), "--json").stdout)
+    assert scores["rows"] == 172 and scores["accuracy"] >= 0.97

@@ -9,6 +9,7 @@ import pytest
 from svm_cli.errors import InputError
 from svm_cli.files.examples import Expected, Reading
 from svm_cli.files.reader import read_for_model, read_for_training
+from svm_client.inputs.features import as_features
 
 CLEAN = """\
 length,mass,site,kind
@@ -231,6 +232,18 @@ def test_parquet_keeps_its_types(tmp_path):
     assert repr({name: column.tolist() for name, column in features.items()}) == repr(
         {'a"; --': ["1", "2"], "b": [True, False]}
     )
+
+
+def test_times_are_the_seconds_that_a_data_frame_would_send(tmp_path, file):
+    times = pd.to_datetime(pd.Series(["2024-02-29 12:30:00.5", None]))
+    frame = pd.DataFrame({"at": times, "zoned": times.dt.tz_localize("Asia/Tokyo"), "day": times.dt.date})
+    frame.assign(y=[1, 2]).to_parquet(tmp_path / "times")
+    expected = as_features(frame)
+    np.testing.assert_equal(read_for_training(tmp_path / "times", Reading()).features, expected)
+    model = Expected(3, dict.fromkeys(frame, "number"))
+    np.testing.assert_equal(read_for_model(file(frame.to_csv()), Reading(), model).features, expected)
+    with pytest.raises(InputError, match="has '2024-01-02'"):
+        read_for_model(file("at,zoned,day\n1,2,3\n2024-01-02,2,3\n"), Reading(), model)
 
 
 def test_prediction_matches_names_and_reads_the_models_kinds(file):

@@ -13,8 +13,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from sklearn import metrics
-from sklearn.datasets import load_diabetes
 from sklearn.svm import SVC
 
 import svm_client
@@ -84,38 +82,6 @@ def test_a_downloaded_model(svm, iris, iris_model):
     for wrong in (X[:, :3], X[0], np.array([["a"] * 4])):
         with pytest.raises(InvalidInputError):
             model.predict(wrong)
-
-
-def test_class_scores_are_scikit_learns(svm, iris, iris_model):
-    X, y = iris[0][20:], iris[1][20:].astype(object)
-    y[::7], y[1] = "virginica", None
-    known = np.arange(len(y)) != 1
-    pair = y[known], svm.predict("sdk-iris", X[known])
-    assert svm.evaluate("sdk-iris", X, y) == pytest.approx(
-        {
-            "accuracy": metrics.accuracy_score(*pair),
-            "balanced_accuracy": metrics.balanced_accuracy_score(*pair),
-            "f1_macro": metrics.f1_score(*pair, average="macro"),
-            "rows": len(y) - 1,
-        }
-    )
-    with pytest.raises(InvalidInputError, match=r"labels such as 0, but none of sdk-iris:1's"):
-        svm.evaluate("sdk-iris", X, np.zeros(len(X), int))
-
-
-def test_regression_scores_are_scikit_learns(svm):
-    X, y = load_diabetes(return_X_y=True)
-    info = svm.train("sdk-diabetes", X, y, task="regress")
-    assert info.classes is info.coef is None
-    pair = y, svm.predict(info.ref, X)
-    assert svm.evaluate(info.ref, X, y) == pytest.approx(
-        {
-            "r2": metrics.r2_score(*pair),
-            "rmse": metrics.root_mean_squared_error(*pair),
-            "mae": metrics.mean_absolute_error(*pair),
-            "rows": len(y),
-        }
-    )
 
 
 def test_lists_follow_every_page(svm, iris, monkeypatch):

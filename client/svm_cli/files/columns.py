@@ -14,6 +14,7 @@ from svm_cli.files.notation import (
     MISSING,
     is_number,
     parse_number,
+    parse_time,
     whole_if_possible,
 )
 from svm_cli.files.sheet import Sheet
@@ -45,6 +46,16 @@ def as_numbers(sheet: Sheet, at: int, advice: str = "") -> Column:
     return numbers
 
 
+def as_numbers_or_times(sheet: Sheet, at: int) -> Column:
+    """Times count only where there is no number: among numbers, one is a spreadsheet's mistake."""
+    if np.isnan(sheet.numbers[at]).all():
+        cells = sheet.unread(at)
+        seconds = {cell: np.nan if cell in MISSING else parse_time(cell) for cell in set(cells)}
+        if None not in seconds.values():
+            return np.array([seconds[cell] for cell in cells])
+    return as_numbers(sheet, at)
+
+
 def as_flags(sheet: Sheet, at: int) -> Column:
     """Booleans, or 0, 1 and NaN if some are missing."""
     numbers = as_numbers(sheet, at)
@@ -53,8 +64,8 @@ def as_flags(sheet: Sheet, at: int) -> Column:
 
 def as_found(sheet: Sheet, at: int) -> Column:
     """A training column, as the kind that its cells show."""
-    if at in sheet.declared_text:
-        return as_text(sheet, at)
+    if declared := sheet.declared.get(at):
+        return (as_numbers_or_times if declared == "time" else as_text)(sheet, at)
     if MISSING.issuperset(sheet.unread(at)):
         return as_numbers(sheet, at)
     texts = as_text(sheet, at)

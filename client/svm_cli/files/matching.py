@@ -3,14 +3,14 @@
 import numpy as np
 
 from svm_cli.errors import InputError, quoted
-from svm_cli.files.columns import as_flags, as_labels, as_numbers, as_text
+from svm_cli.files.columns import as_flags, as_labels, as_numbers, as_numbers_or_times, as_text
 from svm_cli.files.examples import Column, Examples, Expected, Reading
 from svm_cli.files.names import folded, position_in
 from svm_cli.files.notation import is_word
 from svm_cli.files.sheet import Sheet
 from svm_cli.files.tables import TARGET_PLACE_TAG, USUAL_TARGETS, content_columns
 
-_READERS = {"number": as_numbers, "boolean": as_flags}
+_READERS = {"number": as_numbers_or_times, "boolean": as_flags}
 
 
 def prediction_table(

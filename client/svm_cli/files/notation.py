@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -13,6 +15,7 @@ MISSING = frozenset({"", "NA", "?", "NaN", "nan"})
 FLAGS = {"true": 1.0, "false": 0.0}
 EXACT_WHOLE_NUMBERS = 2**53
 _ENOUGH_VOTES = 5_000
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -30,6 +33,15 @@ _TO_PYTHON = {
 
 def parse_number(cell: str, decimal: str) -> float | None:
     return float(cell.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(cell) else None
+
+
+def parse_time(cell: str) -> float | None:
+    """Seconds since 1970 of an ISO date or time, taken as UTC if it has no zone: what the SDK sends."""
+    if _DATE.match(cell):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(cell)
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return None
 
 
 def is_number(cell: str) -> bool:

@@ -20,7 +20,11 @@ def load_parquet(content: bytes) -> Sheet:
         cells,
         header=["" if name == _PANDAS_INDEX else name for name in cells.names],
         locate=lambda row: f"row {row + 1}",
-        declared_text={at for at, kind in enumerate(cells.types) if not _NOT_TEXT.fullmatch(kind)},
+        declared={
+            at: "time" if kind.startswith(("DATE", "TIMESTAMP")) else "text"
+            for at, kind in enumerate(cells.types)
+            if not _NOT_TEXT.fullmatch(kind)
+        },
     )
     if not sheet.numbers.size:
         raise InputError("the file has no rows of data.")

@@ -2,7 +2,8 @@
 
 import tempfile
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
+from typing import Literal
 
 import duckdb
 import numpy as np
@@ -67,14 +68,14 @@ class Sheet:
         header: list[str] | None,
         locate: Callable[[int], str],
         decimal: str = ".",
-        declared_text: Collection[int] = (),
+        declared: Mapping[int, Literal["text", "time"]] = frozendict(),
     ) -> None:
-        """`locate` gives the words by which a person finds the row of an index."""
+        """`locate` gives the words by which a person finds a row; `declared`, the file's own types."""
         self._cells = cells
         self.header = [tidy(name) for name in header] if header else None
         self.width = cells.width
         self.names = Names([name or unnamed(at) for at, name in enumerate(self.header or [""] * self.width)])
-        self.locate, self.decimal, self.declared_text = locate, decimal, declared_text
+        self.locate, self.decimal, self.declared = locate, decimal, declared
         numbers, others = cells.parsed(decimal)
         self.numbers = np.ascontiguousarray(numbers.T)
         """Each column's plainly written numbers, and NaN elsewhere."""
