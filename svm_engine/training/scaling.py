@@ -12,6 +12,7 @@ from svm_engine.model.columns import encoded_names
 from svm_engine.model.transform import Transform
 from svm_engine.training.encoding import fit_columns
 from svm_engine.training.options import Options
+from svm_engine.training.outliers import without_wild_values
 from svm_engine.training.survey import survey
 from svm_engine.training.units import shift_and_factor
 lazy from svm_engine.training.moments import moments_of
@@ -69,6 +70,8 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
         )
     if params.scale == "none":
         return Scaled(transform, matrix, float(moments.variance.mean() + moments.mean.var()))
+    if params.scale == "auto" and params.kernel in ("rbf", "linear"):  # powers of a wild value would overflow
+        moments = without_wild_values(moments, matrix, weights)
     shift, factor = shift_and_factor(moments, params.scale or "auto")
     variance = (moments.variance * factor**2).mean() + ((moments.mean - shift) * factor).var()
     if params.task == "one_class" and params.kernel != "rbf":

@@ -51,17 +51,27 @@ def test_words_keep_their_relative_sizes_beside_columns_in_other_units():
     np.testing.assert_allclose(units[60:], [others[:, 0].std(), 1, typical_price])
 
 
-def test_a_wild_value_costs_only_its_own_column():
-    X, y = blobs(0, rows=400, width=6, apart=3)
-    spoiled = X.copy()
-    spoiled[0, 0] = 1e9
-    without = (fit(X[:200, 1:], y[:200]).predict(X[200:, 1:]) == y[200:]).mean()
-    assert (fit(spoiled[:200], y[:200]).predict(X[200:]) == y[200:]).mean() >= without - 0.02
+@pytest.mark.parametrize(
+    ("kernel", "where", "wild"),
+    [("rbf", np.s_[0], 1e12), ("linear", np.s_[0], -1e6), ("rbf", np.s_[::30], 999_999)],
+)
+def test_wild_values_do_not_flatten_the_others(kernel, where, wild):
+    X, y = blobs(0, rows=600, width=5, apart=2)
+    spoiled = X[:300].copy()
+    spoiled[where] = wild
+    clean, ours = (
+        fit(rows, y[:300], kernel=kernel).predict(X[300:]) == y[300:] for rows in (X[:300], spoiled)
+    )
+    assert ours.mean() >= clean.mean() - 0.02
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 @pytest.mark.parametrize("scale", ["auto", "standard", "minmax"])
-@pytest.mark.parametrize("X", [mixed(1), np.hstack([words(1).toarray(), mixed(1)])], ids=["table", "words"])
+@pytest.mark.parametrize(
+    "X",
+    [mixed(1), np.hstack([words(1).toarray(), mixed(1)]), np.random.default_rng(0).lognormal(0, 3, (300, 3))],
+    ids=["table", "words", "heavy tails"],
+)
 def test_dense_sparse_single_precision_and_copied_rows_are_scaled_alike(X, scale, kernel):
     X, counts = X.astype(np.float32), np.random.default_rng(0).integers(1, 4, size=len(X))
     copied = scaled(np.repeat(X, counts, axis=0).astype(float), scale=scale, kernel=kernel)

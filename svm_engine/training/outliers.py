@@ -1,0 +1,43 @@
+"""Keeps a few wild values, such as 999999 for "unknown", from setting their column's scale."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_engine.data import Matrix
+lazy from svm_engine.training.moments import Moments
+
+type Floats = NDArray[np.float64]
+
+# In ranges of the middle 80%, one of which is 2.6 standard deviations of a normal column.
+_INFLATED, _FAR = 2.0, 10.0
+_SAMPLE = 64
+
+
+def without_wild_values(moments: Moments, matrix: Matrix, weights: Floats) -> Moments:
+    """Changes only columns whose standard deviation is so inflated that it would flatten the other values."""
+    fields = np.array(moments)
+    for k in _suspects(moments, matrix, weights):
+        values = _dense(matrix[:, [k]])[:, 0]
+        low, high = np.quantile(values, [0.1, 0.9], weights=weights, method="inverted_cdf")
+        if 0 < _INFLATED * (high - low) < np.sqrt(moments.variance[k]):
+            reach = _FAR * (high - low)
+            kept = (low - reach <= values) & (values <= high + reach)
+            tame, mean = values[kept], np.average(values[kept], weights=weights[kept])
+            variance = np.average((tame - mean) ** 2, weights=weights[kept])
+            fields[:, k] = mean, variance, moments.filled[k], tame.min(), tame.max()
+    return Moments(*fields)
+
+
+def _suspects(moments: Moments, matrix: Matrix, weights: Floats) -> NDArray[np.intp]:
+    """A quick look: a sample's middle half is all but surely narrower than the whole's middle 80%."""
+    columns, below = np.flatnonzero(~moments.is_mostly_zero), weights.cumsum()
+    rows = np.searchsorted(below, below[-1] * (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
+    sample = np.sort(_dense(matrix[rows][:, columns]), axis=0)
+    spread = sample[3 * _SAMPLE // 4] - sample[_SAMPLE // 4]
+    return columns[_INFLATED * spread < np.sqrt(moments.variance[columns])]
+
+
+def _dense(matrix: Any) -> Floats:
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)
