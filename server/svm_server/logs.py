@@ -14,13 +14,13 @@ _FIELDS = ("request_id", "job_id", "method", "actor", "code", "seconds", "model"
 """What a logger may pass as `extra`."""
 
 
-def start_logging(form: str) -> None:
+def start_logging(form: str, level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if form == "json" else _Text())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     for package in ("svm_engine", "svm_server"):
-        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).setLevel(level.upper())
 
 
 class Ration:

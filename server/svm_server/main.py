@@ -17,7 +17,7 @@ def main() -> NoReturn:
     settings = read_settings()
     if settings.check_health:
         sys.exit(0 if is_ready(settings) else f"svm-server: nothing is serving at {settings.listen}")
-    start_logging(settings.log_format)
+    start_logging(settings.log_format, settings.log_level)
     try:
         uvloop.run(serve(settings))
     except (StartError, EngineError) as error:

@@ -31,6 +31,7 @@ class Settings:
     cache_mb: int
     drain_seconds: int
     log_format: str
+    log_level: str
     tokens: Path | None
     create_tokens: bool
     allow_anonymous: bool
@@ -69,7 +70,8 @@ def _add_service(group: Group) -> None:
     add("--workers", "N", _whole(1, 1024), None, "jobs that train at once (default: the cores, up to 4)")
     add("--cache-mb", "N", _whole(0, 2**30), "1024", "memory for loaded models")
     add("--drain-seconds", "N", _whole(0, 86400), "8", "how long calls may take to finish at shutdown")
-    add("--log-format", "FORM", _one_of({"text": "text", "json": "json"}), "text", "text or json")
+    add("--log-format", "FORM", _one_of("text", "json"), "text", "text or json")
+    add("--log-level", "LEVEL", _one_of("info", "warning"), "info", "info, or warning for trouble only")
 
 
 def _add_access(group: Group) -> None:
@@ -94,7 +96,9 @@ def _add(group: Group, flag: str, value: str, read: Reader, default: str | None,
 
 
 def _add_switch(group: Group, flag: str, about: str) -> None:
-    read = _one_of({"true": True, "1": True, "false": False, "0": False})
+    def read(text: str) -> bool:
+        return _one_of("true", "1", "false", "0")(text) in ("true", "1")
+
     default = _variable(flag) or "false"
     group.add_argument(flag, nargs="?", metavar="BOOL", const=True, type=read, default=default, help=about)
 
@@ -158,10 +162,10 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
     return read
 
 
-def _one_of[T](choices: dict[str, T]) -> Callable[[str], T]:
-    def read(text: str) -> T:
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
         if text.lower() not in choices:
             raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(choices)}")
-        return choices[text.lower()]
+        return text.lower()
 
     return read

@@ -1,0 +1,1 @@
+"""Throws generated malformed requests and damaged model files at a server of its own."""

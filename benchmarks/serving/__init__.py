@@ -1,0 +1,1 @@
+"""Times prediction over gRPC, beside MLServer and beside a server that does nothing."""
