@@ -1,4 +1,3 @@
-# Each rule is tried against rising and quiet series in tests/deploy/alerts_test.yml.
 groups:
   - name: svm
     rules:

@@ -60,7 +60,7 @@ def _series(method: str, code: str) -> tuple[Counter, Histogram]:
 
 def expect_calls(method: str) -> None:
     """A series must start at 0 for its first rise to show, and alerts rest on these."""
-    for code in ("INTERNAL", "DATA_LOSS"):
+    for code in ("INTERNAL", "DATA_LOSS", "UNAUTHENTICATED"):
         _REQUESTS.labels(method, code)
 
 

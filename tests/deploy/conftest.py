@@ -34,3 +34,20 @@ def image():
 def prometheus_file(compose):
     [mount] = [mount for mount in compose["prometheus"]["volumes"] if mount["target"] == "/etc/prometheus"]
     return Path(mount["source"], "prometheus.yml")
+
+
+@pytest.fixture(scope="session")
+def grafana_path(compose):
+    """Where a path of Grafana's container is in the repository."""
+
+    def find(inside):
+        [mount] = [each for each in compose["grafana"]["volumes"] if inside.startswith(each["target"])]
+        return Path(mount["source"], Path(inside).relative_to(mount["target"]))
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def dashboard(compose, grafana_path):
+    home = compose["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
+    return json.loads(grafana_path(home).read_text())

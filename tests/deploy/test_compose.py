@@ -38,3 +38,25 @@ def test_promtool_accepts_the_configuration(program, prometheus_file):
 def test_prometheus_scrapes_the_metrics_port_of_the_service(image, prometheus_file):
     [job] = yaml.safe_load(prometheus_file.read_text())["scrape_configs"]
     assert job["static_configs"] == [{"targets": [f"svm:{port_of(image['ENV']['SVM_METRICS'])}"]}]
+
+
+def test_the_tokens_are_made_at_the_first_start_and_kept(compose, image):
+    settings = image["ENV"] | compose["svm"].get("environment", {})
+    assert settings["SVM_CREATE_TOKENS"] == "true"
+    assert "SVM_ALLOW_ANONYMOUS" not in settings
+    [mount] = [
+        each for each in compose["svm"]["volumes"] if settings["SVM_TOKENS"].startswith(each["target"])
+    ]
+    assert mount["type"] == "volume"
+
+
+def test_grafana_is_given_the_dashboard_and_the_prometheus_that_it_asks(compose, grafana_path, dashboard):
+    def provisioned(kind, key):
+        [file] = grafana_path(f"/etc/grafana/provisioning/{kind}").iterdir()
+        [entry] = yaml.safe_load(file.read_text())[key]
+        return entry
+
+    source, provider = provisioned("datasources", "datasources"), provisioned("dashboards", "providers")
+    assert source["url"] == f"http://prometheus:{compose['prometheus']['ports'][0]['target']}"
+    assert {panel["datasource"]["uid"] for panel in dashboard["panels"]} == {source["uid"]}
+    assert (grafana_path(provider["options"]["path"]) / "svm.json").exists()
