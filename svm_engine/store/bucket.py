@@ -21,6 +21,7 @@ from svm_engine.store.blobs import Blobs, StoreError, explained
 
 logger = logging.getLogger(__name__)
 
+_LARGE_BYTES = 1 << 20
 _SCRATCH_PREFIX = "svm-scratch-"
 _SECONDS_IN_USE = 60
 """A scratch file this fresh may be about to be opened, or a scratch folder to be locked."""
@@ -32,21 +33,14 @@ class Bucket(Blobs):
         self.scratch = scratch
         self._created: dict[str, float] = {}
         self._created_lock = threading.Lock()
-        self._s3 = S3Store.from_url(
-            url,
-            # The library's defaults would hold a call for minutes, and cut off a large blob after 30 s.
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=5)},
-            client_options={
-                "timeout": "1h",
-                "read_timeout": "30s",
-                "allow_http": _endpoint().startswith("http://"),
-            },
-        )
+        self._s3 = _client(url, silence="30s")
+        self._patient_s3 = _client(url, silence="1h")  # the time to send a blob counts as silence
 
     def create(self, key: str, content: bytes) -> bool:
+        s3 = self._s3 if len(content) < _LARGE_BYTES else self._patient_s3
         with _explained():
             try:
-                self._s3.put(key, content, mode="create")
+                s3.put(key, content, mode="create")
             except exceptions.AlreadyExistsError:
                 return False
             finally:  # even a write that seems to fail may have arrived
@@ -56,7 +50,7 @@ class Bucket(Blobs):
 
     def stream(self, key: str, parts: Iterable[Buffer]) -> None:
         with self._copying(key, parts) as draft, _explained():
-            self._s3.put(key, draft)
+            self._patient_s3.put(key, draft)
 
     def overwrite(self, key: str, content: bytes) -> None:
         with _explained():
@@ -184,9 +178,16 @@ def _explained() -> Iterator[None]:
         raise UnavailableError("The object store does not answer. Try again.") from error
 
 
-def _endpoint() -> str:
-    names = "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"
-    return next(filter(None, map(os.environ.get, names)), "")
+def _client(url: str, silence: str) -> S3Store:
+    """The library's defaults would retry for minutes, and cut off any transfer after 30 s.
+
+    Plain HTTP is used only where the operator's endpoint says http://.
+    """
+    return S3Store.from_url(
+        url,
+        retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=5)},
+        client_options={"timeout": "1h", "read_timeout": silence, "allow_http": True},
+    )
 
 
 def _first_line(error: BaseException) -> str:

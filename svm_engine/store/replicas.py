@@ -84,7 +84,8 @@ class Replicas:
         others = set(self._bucket.names("replicas")) - {self._id}
         notices = {other: notice for other in others if (notice := self._read(other)) is not None}
         now = time.monotonic()
-        news = News(incomplete=not self._peers.keys() <= notices.keys())
+        own = self._bucket.created_within(LEASE_SECONDS)  # a write that seemed to fail may have arrived
+        news = News(own, incomplete=not self._peers.keys() <= notices.keys())
         if now - last_look > LEASE_SECONDS / 2:  # the silence may be the store's or our own: start afresh
             news.incomplete, self._peers = True, {}
         self._peers = {other: self._hear(other, notice, now, news) for other, notice in notices.items()}

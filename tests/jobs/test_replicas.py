@@ -149,7 +149,9 @@ def test_a_store_that_ignores_conditional_writes_is_refused(tmp_path):
             self.send_header("ETag", '"1"')
             self.end_headers()
 
-        do_DELETE = do_POST = do_PUT
+        def do_POST(self):
+            self.do_PUT()
+            self.wfile.write(b"<DeleteResult><Deleted><Key>probe</Key></Deleted></DeleteResult>")
 
     with http.server.HTTPServer(("127.0.0.1", 0), Careless) as careless:
         threading.Thread(target=careless.serve_forever, daemon=True).start()

@@ -1,3 +1,4 @@
+import shutil
 
 import numpy as np
 
@@ -68,3 +69,30 @@ def test_training_data_is_kept_only_while_it_may_be_needed(start_server):
     assert [train(first, "m", used).job.version for _ in range(2)] == [1, 2]
     first.stop()
     assert [path.name for path in folder.iterdir()] == [unused]
+
+
+def test_a_damaged_model_file_or_dataset_costs_that_version_or_job_alone(start_server):
+    first, (X, y) = start_server(), blobs()
+    bad_version, _ = train(first, "m").job, train(first, "m")
+    bad_job = start_slow_job(first, "m")
+    first.stop()
+    for path in (
+        first.store / "models" / f"{bad_version.id}.safetensors",
+        *(first.store / "datasets").iterdir(),
+    ):
+        path.write_bytes(path.read_bytes()[:-8] + b"bit rot!")
+
+    second = start_server(store=first.store)
+    assert "m:1" in refusal("DATA_LOSS", predict, second, "m:1", X)
+    assert ended(second, bad_job).error_code == "DATA_LOSS"
+    np.testing.assert_array_equal(predict(second, "m:2", X), y)
+
+
+def test_a_request_id_that_has_outlived_its_jobs_record_publishes_nothing_more(start_server):
+    first = start_server()
+    train(first, "m", request_id="r")
+    first.stop()
+    shutil.rmtree(first.store / "jobs")
+
+    second = start_server(store=first.store)
+    assert "used for m:1" in refusal("INVALID_ARGUMENT", train, second, "m", request_id="r")

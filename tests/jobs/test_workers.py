@@ -98,3 +98,15 @@ def test_busy_workers_share_the_cores_out_exactly():
     assert shares(8, 1) == [8]
     assert shares(8, 3) == [2, 3, 3]
     assert shares(2, 3) == [1, 1, 1]
+
+
+def test_the_log_says_when_a_worker_compiles_and_not_when_it_loads_from_the_cache(
+    start_server, server, tmp_path
+):
+    cold = start_server(env={"NUMBA_CACHE_DIR": str(tmp_path)})
+    wait_until(lambda: "is compiling" in cold.log())
+    cold.kill()
+    train(server, "workers-warm")  # which fills the usual cache
+    warm = start_server()
+    train(warm, "m")
+    assert "is compiling" not in warm.log()
