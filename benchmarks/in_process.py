@@ -23,7 +23,7 @@ from svm_engine.interchange import to_onnx
 from svm_engine.interchange.onnx_graph import Graph
 from svm_engine.threads import usable_cores
 
-BATCHES = 1, 2, 4, 8, 16, 32, 100, 300, 1_000, 10_000
+BATCHES = 1, 2, 4, 8, 16, 33, 65, 100, 300, 1_000, 10_000
 ROUNDS = 3
 LEAST_AGREEMENT = 0.995
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from svm_cli.commands import evaluate, jobs, models, plot, predict, releases, train
+from svm_cli.commands import evaluate, jobs, models, plot, predict, releases, train, transfer
 from svm_cli.errors import InputError
 from svm_cli.options import with_option_groups
 from svm_cli.output import note
@@ -33,8 +33,10 @@ for command in (
     releases.history,
     jobs.jobs,
     jobs.cancel,
+    transfer.export,
+    transfer.import_,
 ):
-    app.command()(with_option_groups(command))
+    app.command(command.__name__.removesuffix("_"))(with_option_groups(command))
 
 
 def main() -> None:

@@ -12,13 +12,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from svm_client import fitting
+from svm_client.errors import InvalidInputError
 
 _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """The options are those of `Client.train`. None leaves one to the service."""
+    """The options are those of `Client.train`. None leaves one to the service.
+
+    The steps of solver="gd" are left out, since scikit-learn takes a `max_iter` to apply to every solver.
+    """
 
     C: float | None = None
     kernel: str | None = None
@@ -36,8 +40,6 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     scoring: str | None = None
     ignore: Iterable[str] | None = None
     categorical: Iterable[str] | None = None
-    learning_rate: float | None = None
-    max_iter: int | None = None
     time_limit: float | None = None
     threads: int | None = None
     seed: int | None = None
@@ -45,6 +47,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     name: str | None = None
 
     def _fit(self, task: str, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
+        if sample_weight is not None and not np.asarray(sample_weight).any():
+            raise InvalidInputError("every sample weight is zero; give some rows a weight above it")
         options = self.get_params(deep=False)
         server, name = options.pop("server"), options.pop("name")
         options |= {"task": task, "sample_weight": sample_weight, "groups": groups}

@@ -15,6 +15,10 @@ from svm_client.records import ModelInfo
 
 type Server = str | Callable[[], Client] | None
 
+# These come from the variables that the `svm` command reads. As parameters they would be printed and pickled.
+_CREDENTIALS = "token", "tls_ca", "tls_cert", "tls_key"
+_NO = "", "0", "f", "false", "n", "no", "off"
+
 
 class _PrivateServer:
     """Started by the first fit that needs it, and kept until this process ends."""
@@ -35,7 +39,7 @@ class _PrivateServer:
                     return self._running.address
             # Made first, so that at exit it is removed after the server has stopped.
             folder = tempfile.TemporaryDirectory(prefix="svm-fits-", ignore_cleanup_errors=True)
-            self._running = LocalServer(folder.name)
+            self._running = LocalServer(folder.name, "--workers", "1")
             self._folder = folder
             return self._running.address
 
@@ -74,7 +78,8 @@ def _connect(server: Server) -> Client:
         raise InvalidInputError(
             "server must be an address, such as client.address, or a function that opens a Client"
         )
-    return Client(server, token=os.environ.get("SVM_TOKEN") or None)
+    given: dict[str, Any] = {name: os.environ.get(f"SVM_{name.upper()}") or None for name in _CREDENTIALS}
+    return Client(server, tls=os.environ.get("SVM_TLS", "").lower() not in _NO, **given)
 
 
 def _share_of_cores() -> int | None:

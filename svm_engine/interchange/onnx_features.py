@@ -13,7 +13,8 @@ from svm_engine.model.transform import Transform
 def transformed(graph: Graph, transform: Transform) -> Value:
     rows: Value
     if transform.columns:
-        rows = graph.Concat(*(_encoded(graph, column) for column in transform.columns), axis=1)
+        used = [column for column in transform.columns if column.kind != "ignored"]
+        rows = graph.Concat(*(_encoded(graph, column) for column in used), axis=1)
     else:
         rows = graph.input("X", graph.dtype, transform.width)
     if transform.degree > 1:
@@ -25,7 +26,17 @@ def transformed(graph: Graph, transform: Transform) -> Value:
 
 
 def _encoded(graph: Graph, column: ColumnInfo) -> Any:
-    return graph.Unsqueeze(graph.input(column.name, graph.dtype), [1])
+    """A missing value is NaN, or the empty text."""
+    if column.kind == "category":
+        cells, places = graph.input(column.name, object), list(range(len(column.levels)))
+        found = graph.LabelEncoder(
+            cells, keys_strings=column.levels, values_int64s=places, default_int64=-1, domain="ai.onnx.ml"
+        )
+        return graph.cast(graph.Equal(graph.Unsqueeze(found, [1]), places))
+    cells = graph.input(column.name, graph.dtype)
+    if column.fill is not None:  # IsNaN is not in every runtime for float64; only NaN differs from itself
+        cells = graph.Where(graph.Equal(cells, cells), cells, column.fill)
+    return graph.Unsqueeze(cells, [1])
 
 
 def _products(graph: Graph, rows: Value, width: int, degree: int) -> Any:

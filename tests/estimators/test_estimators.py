@@ -29,7 +29,6 @@ _SPLITS = "it sets cv to a list of splits, where ours is a number of folds; weig
 EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": _SPLITS,
     "check_sample_weight_equivalence_on_sparse_data": _SPLITS,
-    "check_non_transformer_estimators_n_iter": 'max_iter is for solver="gd" alone, and there is no n_iter_',
 }
 
 
@@ -56,9 +55,13 @@ def test_column_names_are_checked_as_scikit_learn_checks_them(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
-def test_every_option_is_a_parameter():
+def test_the_parameters_keep_in_step_with_the_options():
     parameters = SVMClassifier().get_params().keys() | SVMRegressor().get_params().keys()
-    assert parameters - {"server", "name"} == Options.__optional_keys__ - {"task"}
+    assert parameters - {"server", "name"} == Options.__optional_keys__ - {
+        "task",
+        "learning_rate",
+        "max_iter",
+    }
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -135,6 +138,13 @@ def test_a_name_needs_a_server_to_keep_it(monkeypatch, client):
         SVMClassifier(name="lost").fit(*blobs(8))
     with pytest.raises(InvalidInputError, match=r"client\.address"):
         SVMClassifier(server=client).fit(*blobs(8))
+
+
+def test_the_token_is_not_sent_in_the_clear_when_tls_is_asked_for(monkeypatch, tmp_path):
+    monkeypatch.setenv("SVM_TOKEN", "secret")
+    monkeypatch.setenv("SVM_TLS_CA", str(tmp_path / "absent.pem"))
+    with pytest.raises(InvalidInputError, match="tls_ca"):
+        SVMClassifier().fit(*blobs(9))
 
 
 WITHOUT_A_SERVER = """

@@ -215,6 +215,15 @@ def test_an_export_for_features_that_count_from_zero(libsvm):
         to_libsvm(fit(X, y), index_base=0)
 
 
+def test_a_table_of_numbers_exports_but_one_with_categories_does_not(libsvm):
+    X, y = blobs(16, width=2)
+    table = {"a": X[:, 0], "unused": X[:, 0] + 1, "b": X[:, 1]}
+    files = to_libsvm(model := fit(table, y, ignore=["unused"]))
+    assert_array_equal(libsvm.predict(*files, X), model.predict(table))
+    with pytest.raises(InvalidInputError, match="'kind' holds categories"):
+        to_libsvm(fit(table | {"kind": np.array(["p", "q", "r"] * 40, object)}, y))
+
+
 def test_an_exported_one_class_model(libsvm):
     X, _ = wave(10, rows=200)
     model = fit(X[:100], task="one_class", nu=0.3)

@@ -95,6 +95,23 @@ def test_rows_far_from_the_origin_or_from_each_other(assert_same, shifted):
     assert_same(fit(X, y, scale="none", gamma=0.5, tol=1e-8), X + 0.125)
 
 
+@pytest.mark.parametrize("float32", [False, True])
+@pytest.mark.parametrize("options", [{}, {"kernel": "linear", "polynomial_features": 2, "probability": True}])
+def test_tables_with_categories_gaps_and_ignored_columns(assert_same, options, float32):
+    X, y = blobs(10, rows=200, classes=3)
+    table = {
+        "size": np.where(np.arange(200) % 7, X[:, 0], np.nan),
+        "id": np.array([f"row {number}" for number in range(200)], object),
+        "colour": np.array(["red", "grün", "", "blue"], object)[(y + (X[:, 1] > 1)) % 4],
+        "paid": X[:, 2] > 0,
+    }
+    model = fit({name: column[:100] for name, column in table.items()}, y[:100], tol=1e-8, **options)
+    table["colour"][150:160] = "unseen"
+    inputs = onnx.load_from_string(to_onnx(model)).graph.input
+    assert [each.name for each in inputs] == ["size", "colour", "paid"]
+    assert_same(model, table, atol=1e-3 if float32 else 1e-6, float32=float32)
+
+
 def test_a_column_may_have_an_outputs_name(run_onnx):
     X, y = blobs(7, width=2)
     table = {"prediction": X[:, 0], "größe (cm)": X[:, 1]}

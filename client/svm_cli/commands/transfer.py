@@ -12,11 +12,11 @@ lazy import joblib
 from svm_cli.errors import InputError, quoted
 from svm_cli.options import AsJson, Connection, Reference
 from svm_cli.output import note, print_json
+lazy from svm_cli.files.libsvm import INDEX_BASE_TAG
 lazy from svm_cli.summary import print_description, warn_if_unconverged
 lazy from svm_engine import interchange
 lazy from svm_engine.errors import EngineError
-lazy from svm_engine.model.file import dumps
-lazy from svm_engine.model.model import Model
+lazy from svm_engine.model.file import dumps, loads
 
 _FORMAT_OF_SUFFIX = {".onnx": "onnx", ".model": "libsvm", ".libsvm": "libsvm"}
 
@@ -42,9 +42,9 @@ def export(
         raise InputError(f"{taken} exists. Choose another name, or replace it with --force.")
     with connection.open() as client:
         info = client.describe(ref)
-        model = client.download(info.ref).model
+        data = client.export(info.ref)
     with _as_input_error():
-        contents = _contents(model, chosen, float32)
+        contents = _contents(data, chosen, float32, index_base=int(info.tags.get(INDEX_BASE_TAG) != "0"))
     for path, content in zip(paths, contents, strict=True):
         if content is None:
             path.unlink(missing_ok=True)  # an earlier model's ranges would be taken for this one's
@@ -82,13 +82,15 @@ def import_(
     chosen = kind or _format_of(data, file)
     if chosen != "libsvm" and (ranges or features is not None):
         raise InputError("--range and --features apply only to LIBSVM models.")
+    tags = {}
     with _as_input_error():
         if chosen == "libsvm":
+            tags[INDEX_BASE_TAG] = "0" if b" 0:" in data else "1"
             data = dumps(interchange.from_libsvm(_text(data), _ranges(file, ranges), n_features=features))
         elif chosen == "pickle":
             data = dumps(interchange.from_scikit_learn(_unpickled(data, file)))
     with connection.open() as client:
-        info = client.upload(name, data)
+        info = client.upload(name, data, tags=tags)
     if as_json:
         print_json(info)
     else:
@@ -96,10 +98,11 @@ def import_(
     warn_if_unconverged(info)
 
 
-def _contents(model: Model, kind: str, float32: bool) -> list[bytes | None]:
+def _contents(data: bytes, kind: str, float32: bool, index_base: int) -> list[bytes | None]:
     if kind == "libsvm":
-        return [None if text is None else text.encode() for text in interchange.to_libsvm(model)]
-    return [interchange.to_onnx(model, float32=float32) if kind == "onnx" else dumps(model)]
+        texts = interchange.to_libsvm(loads(data), index_base=index_base)
+        return [None if text is None else text.encode() for text in texts]
+    return [interchange.to_onnx(loads(data), float32=float32) if kind == "onnx" else data]
 
 
 def _format_of(data: bytes, file: Path) -> str:
