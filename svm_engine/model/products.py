@@ -1,7 +1,7 @@
 """Polynomial features: every product of up to `degree` columns, in the order of scikit-learn's."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ def affordable(matrix: Matrix, degree: int) -> Matrix:
     if not isinstance(matrix, np.ndarray):
         values = _count_filled(np.diff(matrix.indptr), degree)
     elif values >= _SPARSE_FROM and 4 * (filled := _count_filled((matrix != 0).sum(1), degree)) < values:
-        matrix, values = sparse.csr_array(matrix, dtype=np.float64), filled
+        matrix, values = cast(Matrix, sparse.csr_array(matrix, dtype=np.float64)), filled
     if values > MOST_VALUES:
         raise _too_many(degree, f"these rows into {values:,} values, and the most is {MOST_VALUES:,}")
     return matrix

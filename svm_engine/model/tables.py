@@ -98,12 +98,12 @@ class Encoder:
 
     def _sparse(self, table: Table, rows: range) -> Matrix:
         shape = len(rows), len(self._used)
-        index = np.int32 if math.prod(shape) < 2**31 else np.int64
+        index: Any = np.int32 if math.prod(shape) < 2**31 else np.int64
         indices, data = np.empty(shape, index), np.empty(shape)
         for at, (column, start) in enumerate(zip(self._used, self._starts, strict=True)):
             offsets, data[:, at] = self._entries(column, table, rows)
             indices[:, at] = start + offsets
-        starts = np.arange(0, data.size + 1, len(self._used), index)
+        starts = np.arange(0, data.size + 1, len(self._used), dtype=index)
         matrix = sparse.csr_array((data.ravel(), indices.ravel(), starts), shape=(len(rows), self._width))
         matrix.eliminate_zeros()
         return matrix

@@ -44,7 +44,7 @@ def _category(finding: Finding, texts: Coded, weights: Floats) -> ColumnInfo:
     totals = np.bincount(texts.codes, weights)
     seen = {texts.distinct[code]: totals[code] for code in np.flatnonzero(totals)}
     levels = sorted(sorted(seen, key=lambda level: (-seen[level], level))[:MOST_LEVELS])
-    missing = np.count_nonzero(texts.codes == texts.distinct.index("")) if "" in seen else 0
+    missing = int(np.count_nonzero(texts.codes == texts.distinct.index(""))) if "" in seen else 0
     which = f"each of its {len(levels)}" if len(levels) == len(seen) else f"the {len(levels)} commonest"
     treatment = f"one-hot, for {which} levels" + ("; a missing value is one of them" if "" in levels else "")
     return ColumnInfo(name=finding.name, kind="category", treatment=treatment, missing=missing, levels=levels)

@@ -36,7 +36,7 @@ def _suspects(moments: Moments, matrix: Matrix, weights: Floats) -> NDArray[np.i
     rows = np.searchsorted(below, below[-1] * (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
     sample = np.sort(_dense(matrix[rows][:, columns]), axis=0)
     spread = sample[3 * _SAMPLE // 4] - sample[_SAMPLE // 4]
-    return columns[_INFLATED * spread < np.sqrt(moments.variance[columns])]
+    return np.compress(_INFLATED * spread < np.sqrt(moments.variance[columns]), columns)
 
 
 def _dense(matrix: Any) -> Floats:

@@ -78,7 +78,7 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
         shift = np.zeros_like(shift)  # such a model measures from the origin
     elif not _feels_shift(params):
         shift = np.where(moments.is_mostly_zero, 0.0, shift)  # the same model, and zeros stay zeros
-    _check_room(matrix, np.count_nonzero(shift), params)
+    _check_room(matrix, int(np.count_nonzero(shift)), params)
     if shift.any() or (factor != 1).any():
         transform = replace(transform, shift=shift, factor=factor)
     return Scaled(transform, transform.scale(matrix, threads), float(variance))

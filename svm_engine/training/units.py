@@ -26,7 +26,7 @@ def _automatic_units(moments: Moments) -> Floats:
     """The standard deviation, but where it measures how rare a value is rather than how large."""
     low, high, mean, variance = moments.lowest, moments.highest, moments.mean, moments.variance
     is_two_valued = variance >= 0.999 * (mean - low) * (high - mean)  # no other column reaches this bound
-    units = np.where(is_two_valued, high - low, np.sqrt(variance))
+    units: Floats = np.where(is_two_valued, high - low, np.sqrt(variance))
     is_amount = (high > low) & ~(is_two_valued & (units == 1))
     is_rare = is_amount & moments.is_mostly_zero
     if np.count_nonzero(is_rare) <= max(_MANY, np.count_nonzero(is_amount) / 2):
@@ -35,4 +35,5 @@ def _automatic_units(moments: Moments) -> Floats:
     sizes = np.hypot(np.sqrt(variance), mean) / np.sqrt(np.maximum(moments.filled, 1e-300))  # of non-zeros
     common = np.median(sizes[is_rare])
     is_alike = is_amount & (sizes < _ALIKE * common) & (common < _ALIKE * sizes)
-    return np.select([is_alike, is_rare], [common, sizes], units)
+    units[is_rare], units[is_alike] = sizes[is_rare], common
+    return units
