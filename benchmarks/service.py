@@ -16,6 +16,8 @@ from sklearn.datasets import load_iris
 from benchmarks.timing import best_run
 from svm_client import Client
 from svm_engine.training.train import warm_up
+from svm_server.health import is_ready
+from svm_server.settings import read_settings
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,15 @@ def start_server(*flags: str) -> Iterator[Server]:
             ready_seconds = time.perf_counter() - start
             with Client(address) as client:
                 client.train("iris", *load_iris(return_X_y=True))
-                yield Server(client, process.pid, ready_seconds, time.perf_counter() - start)
+                first_model_seconds = time.perf_counter() - start
+                _wait_until_ready(address)
+                yield Server(client, process.pid, ready_seconds, first_model_seconds)
+
+
+def _wait_until_ready(address: str) -> None:
+    settings = read_settings(["--listen", address])
+    while not is_ready(settings):
+        time.sleep(0.05)
 
 
 def _announced_address(process: subprocess.Popen[str]) -> str:

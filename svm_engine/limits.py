@@ -42,7 +42,7 @@ class Limits:
     rows: int = _limit(100_000_000, "rows in one dataset or request")
     features: int = _limit(2**25, "columns in one dataset or model")
     classes: int = _limit(10_000, "classes of one model")
-    expanded_features: int = _limit(1_000_000, "columns after polynomial_features")
+    expanded_features: int = _limit(2**21, "columns after polynomial_features", most=2**22)
     grid: int = _limit(10_000, "settings in one search")
     queue: int = _limit(10_000, "jobs that wait for a worker")
     calls: int = _limit(10_000, "calls in flight, open streams included")
@@ -82,10 +82,10 @@ class Limits:
         rows, columns = shape_of(dataset.features)
         self.check_shape(rows, columns)
         self._check_grid(options)
+        width = self._expanded(max(1, columns - len(options.ignore or ())), options.polynomial_features or 1)
         planned = plan.check(dataset, options)
         classes, params = len(planned.examples.classes), planned.params
         self._check_classes(classes)
-        width = self._expanded(columns, params.polynomial_features or 1)
         self._check_machines(classes, width, params)
         if isinstance(dataset.features, np.ndarray):
             self._check_matrix(rows, width)

@@ -23,9 +23,9 @@ _RECIPES: dict[str, tuple[Any, Any, dict[str, Any]]] = {
     "dense": (_X, _CLASSES > 0, {"probability": True}),
     "sparse": (csr_array(_X * (_X > 4)), _CLASSES, {"scale": "none"}),
     "table": (_TABLE, _LABELS, {"probability": True}),
-    "linear": (_X, _CLASSES, {"kernel": "linear", "polynomial_features": 2}),
-    "regress": (_X.astype(np.float32), _X[:, 0], {"kernel": "poly"}),
-    "precomputed": (_X @ _X.T, _CLASSES > 0, {"kernel": "precomputed"}),
+    "products": (_X, _CLASSES, {"kernel": "linear", "polynomial_features": 2}),
+    "values": (_X.astype(np.float32), _X[:, 0], {"kernel": "poly"}),
+    "gram": (_X @ _X.T, _CLASSES > 0, {"kernel": "precomputed"}),
     "tuned": (_X, _CLASSES > 0, {"tune": {"C": [1, 2]}, "cv": 2}),
     "outliers": (_X, _CLASSES, {"task": "one_class"}),
 }
@@ -87,7 +87,7 @@ def _inferences() -> Iterator[oip.ModelInferRequest]:
     matrix = Input(name="x", datatype="FP64", shape=(2, 3))
     yield oip.ModelInferRequest(model_name="dense", inputs=[matrix], raw_input_contents=[_X[:2].tobytes()])
     matrix.contents.fp64_contents.extend(_X[:2].ravel())
-    yield oip.ModelInferRequest(model_name="linear", inputs=[matrix])
+    yield oip.ModelInferRequest(model_name="products", inputs=[matrix])
     columns = [
         Input(name="size", datatype="FP32", shape=[1], contents=Contents(fp32_contents=[1])),
         Input(name="colour", datatype="BYTES", shape=[1], contents=Contents(bytes_contents=[b"a"])),

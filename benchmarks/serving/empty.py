@@ -1,4 +1,4 @@
-"""grpcio servers that do nothing: the limit for any Python service. Prints its port, and ends with its input."""
+"""A grpcio server that does nothing: the limit for a Python service. It ends when its input closes."""
 
 import asyncio
 import sys

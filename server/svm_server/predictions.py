@@ -15,11 +15,10 @@ from svm_engine.data import Features, shape_of
 from svm_engine.errors import EngineError
 from svm_engine.limits import Limits
 from svm_engine.store.changes import Version
-from svm_engine.store.models import Models
 from svm_server.backlog import backlogs
 from svm_server.calls import Call
 from svm_server.convert import declared_shape
-from svm_server.predictor import SMALL_BYTES, Answer, Predictor, Wanted
+from svm_server.predictor import SMALL_BYTES, Answer, Predictor, Served, Wanted
 
 _SMALL_ANSWER_ROWS = 2000
 
@@ -38,14 +37,14 @@ class _Question(NamedTuple):
 
 
 class Predictions:
-    def __init__(self, models: Models, predictor: Predictor, limits: Limits) -> None:
-        self._models, self._predictor, self._limits = models, predictor, limits
+    def __init__(self, predictor: Predictor, limits: Limits) -> None:
+        self._predictor, self._limits = predictor, limits
 
     async def Predict(self, request: pb.PredictRequest, call: Call) -> pb.PredictResponse:
-        version = await self._models.lookup(request.model)
+        served = await self._predictor.resolve(request.model)
         _, features, wanted = await self._question(request, call.bytes_read)
-        answer = await self._predictor.answer(version, features, wanted)
-        return await self._respond(pb.PredictResponse(), version, answer)
+        answer = await self._predictor.answer(served, features, wanted)
+        return await self._respond(pb.PredictResponse(), served[0], answer)
 
     async def PredictStream(
         self, requests: AsyncIterator[pb.PredictStreamRequest], call: Call
@@ -77,19 +76,19 @@ class Predictions:
 
     async def _answers(self, questions: Sequence[_Question]) -> AsyncIterator[tuple[Version, Answer]]:
         """For questions of one kind, all from one version."""
-        version = await self._models.lookup(questions[0].model)
-        if len(questions) > 1 and (answers := await self._together(version, questions)):
+        served = version, _ = await self._predictor.resolve(questions[0].model)
+        if len(questions) > 1 and (answers := await self._together(served, questions)):
             for answer in answers:
                 yield version, answer
         else:
             for _, features, wanted in questions:
-                yield version, await self._predictor.answer(version, features, wanted)
+                yield version, await self._predictor.answer(served, features, wanted)
 
-    async def _together(self, version: Version, questions: Sequence[_Question]) -> list[Answer] | None:
+    async def _together(self, served: Served, questions: Sequence[_Question]) -> list[Answer] | None:
         """None if that fails: asked one by one, those before the fault still get their answers."""
         parts = [question.features for question in questions]
         try:
-            answer = await self._predictor.answer(version, _stacked(parts), questions[0].wanted)
+            answer = await self._predictor.answer(served, _stacked(parts), questions[0].wanted)
         except EngineError:
             return None
         ends = itertools.accumulate((shape_of(part)[0] for part in parts), initial=0)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from svm_engine.data import Column, Features, shape_of
-from svm_engine.errors import InvalidInputError
+from svm_engine.data import Column, Features, shape_of, take_rows
+from svm_engine.errors import InvalidInputError, NotFoundError
 from svm_engine.limits import NUMBER_BYTES, Limits
 from svm_engine.model.machines import Floats
 from svm_engine.model.model import Model, warm_up
@@ -16,6 +16,8 @@ from svm_engine.store.changes import Version
 from svm_engine.store.models import Models
 from svm_engine.threads import usable_cores
 from svm_server.metrics import PREDICTED_ROWS, PREDICTION_PASSES
+
+type Served = tuple[Version, Model]
 
 SMALL_BYTES = 128_000
 """A request up to this size is decoded on the event loop."""
@@ -76,14 +78,21 @@ class Predictor:
         await self.on_thread(warm_up)
         self._warm = True
 
-    async def model(self, version: Version) -> Model:
-        if model := self._models.loaded(version):
-            return model
-        self._profiles.pop(version.job_id, None)  # a fresh copy prepares itself again on its first call
-        return await asyncio.to_thread(self._models.load, version)
+    async def resolve(self, reference: str) -> Served:
+        """Holds on to the model, so that a call outlives the deletion of its version."""
+        version = await self._models.lookup(reference)
+        if (model := self._models.loaded(version)) is None:
+            self._profiles.pop(version.job_id, None)  # a fresh copy prepares itself again on its first call
+            try:
+                model = await asyncio.to_thread(self._models.load, version)
+            except NotFoundError:
+                if await self._models.lookup(reference) is version:
+                    raise
+                return await self.resolve(reference)  # it moved on, and the old version went at once
+        return version, model
 
-    async def answer(self, version: Version, features: Features, wanted: Wanted) -> Answer:
-        model = await self.model(version)
+    async def answer(self, served: Served, features: Features, wanted: Wanted) -> Answer:
+        version, model = served
         profile = self._profiles.get(version.job_id) or self._add_profile(version, model)
         rows = shape_of(features)[0]
         self._limits.check_answer(rows * profile.row_bytes(wanted))
@@ -125,13 +134,8 @@ def _run(model: Model, features: Features, wanted: Wanted) -> Answer:
 
 
 def _run_slice(model: Model, features: Features, wanted: Wanted, rows: slice) -> Answer:
-    part = (
-        {name: column[rows] for name, column in features.items()}
-        if isinstance(features, dict)
-        else features[rows]
-    )
     try:
-        return _run(model, part, wanted)
+        return _run(model, take_rows(features, rows), wanted)
     except InvalidInputError as error:
         if not rows.start:
             raise

@@ -99,7 +99,7 @@ def _add_services(
 ) -> None:
     models = store.models
     [ours], [theirs] = (pb.DESCRIPTOR.services_by_name.values() for pb in (svm_pb2, inference_pb2))
-    parts = Predictions(models, predictor, limits), Training(store, queue, limits), Catalogue(models, limits)
+    parts = Predictions(predictor, limits), Training(store, queue, limits), Catalogue(models, limits)
     transport.add(ours.full_name, gate.handlers(ours, *parts))
     inference = Inference(models, predictor, limits, lambda: transport.ready)
     transport.add(theirs.full_name, gate.handlers(theirs, inference))

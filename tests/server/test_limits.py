@@ -127,7 +127,7 @@ def test_a_small_request_that_declares_a_huge_shape_costs_no_memory(server):
     ]:
         assert "--max-features" in refusal("RESOURCE_EXHAUSTED", call, server, *arguments)
     assert "polynomial" in refusal(
-        "RESOURCE_EXHAUSTED", train, server, "m", blobs(4, 2000), polynomial_features=2
+        "RESOURCE_EXHAUSTED", train, server, "m", blobs(4, 3000), polynomial_features=2
     )
     assert process.memory_info().rss - before < 100 * MB
 

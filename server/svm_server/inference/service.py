@@ -43,33 +43,32 @@ class Inference:
 
     async def ModelReady(self, request: pb.ModelReadyRequest, call: Call) -> pb.ModelReadyResponse:
         try:
-            await self._predictor.model(await self._models.lookup(_reference(request.name, request.version)))
+            await self._predictor.resolve(_reference(request.name, request.version))
         except NotFoundError, DamagedError:
             return pb.ModelReadyResponse(ready=False)
         return pb.ModelReadyResponse(ready=True)
 
     async def ModelMetadata(self, request: pb.ModelMetadataRequest, call: Call) -> pb.ModelMetadataResponse:
-        version = await self._models.lookup(_reference(request.name, request.version))
-        report = (await self._predictor.model(version)).report
+        version, model = await self._predictor.resolve(_reference(request.name, request.version))
         versions = await asyncio.to_thread(self._models.versions, version.name)
         return pb.ModelMetadataResponse(
             name=version.name,
             versions=(str(each.number) for each in versions),
             platform="svm",
-            inputs=_input_tensors(report),
-            outputs=_output_tensors(report),
+            inputs=_input_tensors(model.report),
+            outputs=_output_tensors(model.report),
         )
 
     async def ModelInfer(self, request: pb.ModelInferRequest, call: Call) -> pb.ModelInferResponse:
-        version = await self._models.lookup(_reference(request.model_name, request.model_version))
-        report = (await self._predictor.model(version)).report
+        version, model = await self._predictor.resolve(_reference(request.model_name, request.model_version))
+        report = model.report
         names, small = _chosen_outputs(request, report), call.bytes_read <= SMALL_BYTES
         on_thread = self._predictor.on_thread
         features = (
             self._features(request, report) if small else await on_thread(self._features, request, report)
         )
         wanted = Wanted("decision_function" in names, "predict_proba" in names)
-        answer = await self._predictor.answer(version, features, wanted)
+        answer = await self._predictor.answer((version, model), features, wanted)
         parts = request, version, names, answer
         return _response(*parts) if small else await on_thread(_response, *parts)
 
