@@ -27,7 +27,9 @@ def measure(case: str, folder: Path, client: Client, peers: Peers) -> contest.Re
         estimator, params = "LinearSVC", {"loss": f"{prefix}hinge"}
     params["C"] = float(C)
 
-    training = time_training(client, name, *split[:2], kernel="linear", scale="none", **params)
+    training = time_training(
+        client, name, split.X_train, split.y_train, kernel="linear", scale="none", **params
+    )
     info, score = client.describe(name), split.score(client.predict(name, split.X_test))
     limit = max(PEER_SECONDS, 2 * training.train_seconds)
     race = peers.race(estimator, params, split, names=["scikit-learn"], limit=limit)

@@ -1,16 +1,17 @@
 """Two rings, which no line separates: two kernels, each by gradient descent and by SMO."""
 
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from matplotlib.figure import Figure
 from sklearn.datasets import make_circles
 
-from svm_client import Client, Options, plots
+from svm_client import Client, plots
 
 X, y = make_circles(n_samples=120, noise=0.1, factor=0.4, random_state=0)
-KERNELS = {
-    "poly": Options(kernel="poly", degree=2, gamma=1, coef0=0),  # (x·z)²
-    "rbf": Options(kernel="rbf", gamma=2),  # exp(−2‖x − z‖²)
+KERNELS: dict[str, dict[str, Any]] = {
+    "poly": {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 0},  # (x·z)²
+    "rbf": {"kernel": "rbf", "gamma": 2},  # exp(−2‖x − z‖²)
 }
 
 

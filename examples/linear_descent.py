@@ -1,14 +1,15 @@
 """A linear SVM on two blobs by textbook gradient descent, beside the exact answer from SMO."""
 
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import make_blobs
 
-from svm_client import Client, Options, plots
+from svm_client import Client, plots
 
 X, y = make_blobs(n_samples=100, centers=[(-1.5, -1), (1.5, 2)], cluster_std=0.9, random_state=1)
-PROBLEM = Options(kernel="linear", C=1, scale="none")
+PROBLEM: dict[str, Any] = {"kernel": "linear", "C": 1, "scale": "none"}
 
 
 def main(svm: Client) -> None:
@@ -16,6 +17,7 @@ def main(svm: Client) -> None:
     exact = svm.train("blobs-smo", X, y, solver="smo", **PROBLEM)
 
     for info in descent, exact:
+        assert info.coef is not None and info.intercept is not None
         print(f"{info.name}: {info.stop_reason}, with a duality gap of {info.duality_gap:.1e}")
         print(f"  objective  {info.objective:.5f}")
         print(f"  w and b    {np.append(info.coef, info.intercept).round(4)}")

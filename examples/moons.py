@@ -1,16 +1,17 @@
 """Two moons: a linear SVM on explicit polynomial features, beside the polynomial kernel."""
 
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from matplotlib.figure import Figure
 from sklearn.datasets import make_moons
 
-from svm_client import Client, Options, plots
+from svm_client import Client, plots
 
 X, y = make_moons(noise=0.15, random_state=666)
-MODELS = {
-    "moons-features": Options(kernel="linear", polynomial_features=3, loss="squared_hinge"),
-    "moons-kernel": Options(kernel="poly", degree=3, coef0=1),
+MODELS: dict[str, dict[str, Any]] = {
+    "moons-features": {"kernel": "linear", "polynomial_features": 3, "loss": "squared_hinge"},
+    "moons-kernel": {"kernel": "poly", "degree": 3, "coef0": 1},
 }
 
 

@@ -17,6 +17,7 @@ def boundary(ax: Axes, subject: Subject) -> None:
     points, margins = subject.points, Margins(subject)
     grid = np.meshgrid(*(_span(values, _GRID_LINES) for values in points.T))
     _regions(ax, subject, margins, grid)
+    marked: Marked | None
     if subject.info.task == "one_class":
         codes = subject.predicted_codes
         marked = margins.marked(-subject.decisions, "on or beyond the boundary")
@@ -30,7 +31,8 @@ def boundary(ax: Axes, subject: Subject) -> None:
         style.dots(ax, points[codes < 0], len(points), style.GREY, "no known class")
     if marked:
         _rings(ax, points, marked)
-    style.finish(ax, subject, *subject.axis_names, style.settings(subject.info))
+    across, upward = subject.axis_names
+    style.finish(ax, subject, across, upward, style.settings(subject.info))
 
 
 def _regions(ax: Axes, subject: Subject, margins: Margins, grid: tuple[Floats, ...]) -> None:
@@ -44,7 +46,7 @@ def _regions(ax: Axes, subject: Subject, margins: Margins, grid: tuple[Floats, .
     for code, colour in enumerate(style.colours(subject)):
         _area(ax, grid, leads[code], 0, colour, style.BOUNDARY)
         if depths is not None:
-            _area(ax, grid, depths[code], 1, colour, style.MARGIN | {"color": style.darker(colour)})
+            _area(ax, grid, depths[code], 1, colour, style.margin_of(colour))
     ax.plot([], [], label="boundary", **style.BOUNDARY)
     if depths is not None:
         ax.plot([], [], label="margins", **style.MARGIN)
@@ -55,7 +57,8 @@ def _leads(decisions: Floats) -> Floats:
     if decisions.ndim == 1:
         return np.array([-decisions, decisions])
     second, best = np.sort(decisions, axis=1)[:, -2:].T
-    return np.where(best == decisions.T, best - second, decisions.T - best)
+    leads: Floats = np.where(best == decisions.T, best - second, decisions.T - best)
+    return leads
 
 
 def _area(
@@ -66,7 +69,8 @@ def _area(
     if values.max() > level:
         ax.contourf(*grid, values, [level, np.inf], colors=[colour], alpha=style.TINT)
     if values.min() < level < values.max():
-        ax.contour(*grid, values, [level], **{f"{name}s": [value] for name, value in line.items()})
+        lines: style.Line = {f"{name}s": [value] for name, value in line.items()}
+        ax.contour(*grid, values, [level], **lines)
 
 
 def _margin_rows(subject: Subject, margins: Margins) -> Marked | None:
@@ -82,14 +86,14 @@ def tube(ax: Axes, subject: Subject) -> None:
     along = _span(points[:, 0], _CURVE_POINTS)
     curve = subject.decide(subject.features_at(along[:, None]))
     style.dots(ax, points, len(points), style.BLUE, "rows")
-    ax.plot(along, curve, label="prediction", zorder=4, **style.BOUNDARY | {"linewidth": 2.0})
+    ax.plot(along, curve, label="prediction", zorder=4, **style.BOUNDARY)
     errors = np.abs(points[:, 1] - subject.decisions)
     if (epsilon := _epsilon(subject, margins, errors)) is not None:
         style.tube(ax, along, curve, epsilon)
         excess = (errors - epsilon) / (np.nanstd(points[:, 1]) or 1)
         _rings(ax, points, margins.marked(excess, "on or outside the tube"))
     ax.set_xlim(along[0], along[-1])
-    style.finish(ax, subject, *subject.axis_names, subject.target, style.settings(subject.info))
+    style.finish(ax, subject, subject.axis_names[0], subject.target, style.settings(subject.info))
 
 
 def _epsilon(subject: Subject, margins: Margins, errors: Floats) -> float | None:

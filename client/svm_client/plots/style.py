@@ -60,9 +60,8 @@ def colours(subject: Subject) -> list[str]:
     return [to_hex(colour) for colour in colormaps["turbo"](np.linspace(0.03, 0.97, count))]
 
 
-def darker(colour: str) -> str:
-    red, green, blue = (0.8 * part for part in to_rgb(colour))
-    return to_hex((red, green, blue))
+def margin_of(colour: str) -> Line:
+    return MARGIN | {"color": tuple(0.8 * part for part in to_rgb(colour))}
 
 
 def settings(info: ModelInfo) -> str:
@@ -121,13 +120,15 @@ def dots(ax: Axes, points: Floats, total: int, colour: str, label: str, code: in
     marker, area = _MARKERS[code % len(_MARKERS)], _dot_area(total)
     look: dict[str, Any] = {"edgecolors": "white", "linewidths": area / 60, "alpha": min(1, 0.35 + area / 30)}
     area *= 0.8 if marker in "sD" else 1
-    ax.scatter(*points.T, s=area, color=colour, marker=marker, label=label, zorder=3, **look)
+    ax.scatter(points[:, 0], points[:, 1], s=area, color=colour, marker=marker, label=label, zorder=3, **look)
 
 
 def rings(ax: Axes, points: Floats, total: int, label: str) -> None:
     area = _dot_area(total)
     look: dict[str, Any] = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.15 + area / 40}
-    ax.scatter(*points.T, s=3.2 * area, label=label, zorder=3, alpha=min(1, 0.3 + area / 30), **look)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=3.2 * area, label=label, zorder=3, alpha=min(1, 0.3 + area / 30), **look
+    )
 
 
 def _dot_area(total: int) -> float:
@@ -138,7 +139,7 @@ def tube(ax: Axes, along: Floats, middle: Floats, epsilon: float) -> None:
     label = f"tube, ±{number(epsilon)}"
     ax.fill_between(along, middle - epsilon, middle + epsilon, color=ORANGE, alpha=0.22, lw=0, label=label)
     for edge in middle - epsilon, middle + epsilon:
-        ax.plot(along, edge, zorder=1, **MARGIN | {"color": darker(ORANGE)})
+        ax.plot(along, edge, zorder=1, **margin_of(ORANGE))
 
 
 def cells(

@@ -24,7 +24,7 @@ def loss(ax: Axes, subject: Subject) -> None:
     if info.objective is not None and info.duality_gap is not None and info.duality_gap < 0.9:
         floor = info.objective * (1 - info.duality_gap)
         ax.axhline(floor, label="the optimum is no lower than this", **style.MARGIN)
-    if curve.max() > 100 * curve.min() > 0:
+    if curve.max() > 30 * curve.min() > 0:
         ax.set_yscale("log")
     ax.grid(color=style.RULE, linewidth=0.6)
     gap = "" if info.duality_gap is None else f", duality gap {info.duality_gap:.1e}"
@@ -96,7 +96,7 @@ def _profile(ax: Axes, ranked: list[Trial], name: str) -> None:
     """Scores along one option, or for the only setting."""
     trials = sorted(ranked, key=lambda trial: trial.params.get(name, 0))
     folds = np.array([(at, score) for at, trial in enumerate(trials) for score in trial.fold_scores])
-    ax.scatter(*folds.T, s=18, color=style.GREY, alpha=0.6, linewidths=0, label="folds")
+    ax.scatter(folds[:, 0], folds[:, 1], s=18, color=style.GREY, alpha=0.6, linewidths=0, label="folds")
     ax.plot([trial.score for trial in trials], "o-", color=style.BLUE, linewidth=2, label="mean")
     if name:
         chosen = trials.index(ranked[-1]), ranked[-1].score
