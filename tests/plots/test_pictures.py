@@ -116,7 +116,7 @@ def test_a_caller_who_may_not_download_gets_the_margins_that_can_be_known(svm, p
 
 def test_columns_are_found_by_name(svm):
     svm.train("picture", {"mass": X[:, 0], "length": X[:, 1]}, Y)
-    ax = plots.draw(svm, "picture", {"label": Y, "length": X[:, 1], "mass": X[:, 0]}, "label").axes[0]
+    ax = plots.draw(svm, "picture", {"label": Y, "Length": X[:, 1], "mass": X[:, 0]}, "label").axes[0]
 
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("mass", "length")
     assert_rings(ax, "1", X[Y == 1])

@@ -96,6 +96,9 @@ class Subject:
 
 
 def _numbers(table: dict[str, Column], name: str) -> Floats:
-    if name not in table or table[name].dtype == object:
-        raise InvalidInputError(f"X needs a column of numbers named exactly {quoted(name)} to be drawn")
-    return table[name].astype(float)
+    """The server has accepted the table, perhaps with the name in another letter case."""
+    alike = (column for given, column in table.items() if given.strip().casefold() == name.strip().casefold())
+    column = table[name] if name in table else next(alike)
+    if column.dtype == object:
+        raise InvalidInputError(f"X's column {quoted(name)} holds text; give numbers, to draw along an axis")
+    return column.astype(float)
