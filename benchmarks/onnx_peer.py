@@ -19,7 +19,7 @@ MISSING = "needs ONNX Runtime in .venv-onnxruntime, which `.ci/environment onnxr
 @contextlib.contextmanager
 def onnx_runtime() -> Iterator[Callable[..., dict[str, Any]]]:
     """Gives a function with the arguments and the result of `onnx_process.answer`."""
-    command = [PYTHON, "-E", "-m", "benchmarks.onnx_process"]
+    command = [str(PYTHON), "-E", "-m", "benchmarks.onnx_process"]
     with subprocess.Popen(
         command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as peer:

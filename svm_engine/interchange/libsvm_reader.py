@@ -136,7 +136,12 @@ def _place_rows(foreign: Foreign, vectors: Any, scaling: Ranges | None, wanted: 
     """With a precomputed kernel, a vector is only its training row's number, as feature 0."""
     if scaling:
         raise InvalidInputError("A precomputed kernel cannot be scaled. Leave the range file out.")
-    foreign.support = vectors[:, [0]].toarray().ravel().astype(np.int64) - 1
+    rows = vectors[:, [0]].toarray().ravel()
+    if not ((rows >= 1) & (rows <= MOST_FEATURES) & (rows % 1 == 0)).all():
+        raise InvalidInputError(
+            "With a precomputed kernel, each support vector must be 0:ROW, counted from 1."
+        )
+    foreign.support = rows.astype(np.int64) - 1
     return Transform(_width(int(foreign.support.max(initial=0)) + 1, wanted))
 
 

@@ -138,6 +138,10 @@ def _read_libsvm(estimator: Any) -> Foreign:
         "coef0": float(estimator.coef0),
     }
     kernel = Kernel(name, **{setting: settings[setting] for setting in KERNEL_SETTINGS[name]})
+    if is_classifier(estimator) and len(estimator.n_support_) != len(estimator.classes_):
+        raise InvalidInputError(
+            "A class had no weight, so scikit-learn mislabels the others. Fit again without its rows."
+        )
     packed, intercepts = _dense(estimator.dual_coef_), _dense(estimator.intercept_)
     weights = sparse.csr_array(packed)
     if len(intercepts) > 1:  # with two classes, scikit-learn has already turned the signs our way

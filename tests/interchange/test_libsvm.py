@@ -157,6 +157,21 @@ def test_a_faulty_model_is_refused_with_its_cause(old, new, message):
         from_libsvm(SMALL.replace(old, new))
 
 
+def test_any_damage_gives_a_working_model_or_a_clear_error():
+    random, words = np.random.default_rng(17), SMALL.replace("\n", " \n ").split(" ")
+    others = [*words, "", "0", "3", "-2", "0:1e30", "nu_svr", "one_class", "precomputed", "linear", "probA"]
+    outcomes = set()
+    for _ in range(1500):
+        damaged = np.array(words, object)
+        damaged[random.integers(len(words), size=2)] = random.choice(others, 2)
+        try:
+            model = imported(" ".join(damaged))
+            outcomes.add(model.predict(np.ones((1, model.transform.width))).shape)
+        except InvalidInputError:
+            outcomes.add("refused")
+    assert outcomes == {(1,), "refused"}
+
+
 def test_a_file_cut_at_any_place_is_refused():
     for end in range(len(SMALL)):
         with pytest.raises(InvalidInputError):

@@ -170,6 +170,14 @@ def test_what_cannot_be_held_is_refused(estimator, message):
         from_scikit_learn(estimator.fit(*blobs(9)))
 
 
+def test_a_model_that_lost_a_class_to_zero_weights_is_refused():
+    X, y = blobs(12, classes=3)
+    estimator = SVC().fit(X, y, sample_weight=1.0 * (y != 1))
+    assert 1 in estimator.predict(X)
+    with pytest.raises(InvalidInputError, match="A class had no weight"):
+        from_scikit_learn(estimator)
+
+
 @pytest.mark.parametrize(("given", "message"), [(SVC(), "not fitted"), ("model.pkl", "not a scikit-learn")])
 def test_what_is_no_model_is_refused(given, message):
     with pytest.raises(InvalidInputError, match=message):
