@@ -1,6 +1,7 @@
 """The kernel matrix of some training rows, as the two operations that solvers need of it."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,7 +27,7 @@ class Operator(Protocol):
     work_per_entry: float
     """About how many multiply-adds one kernel value costs."""
 
-    def block(self, rows: Indices) -> NDArray[Any]:
+    def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
         """K[rows, rows], in its own precision. Lines are padded to whole vectors, with finite values."""
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
@@ -53,18 +54,25 @@ class TiledOperator:
         self.work_per_entry = work_per_entry(points)
         self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
 
-    def block(self, rows: Indices) -> NDArray[Any]:
-        return sweeps.block(self.points, rows, self.points, rows)
+    def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
+        out = sweeps.empty_block(len(rows), len(rows), self.points.values)
+        self.fill(rows, rows, out, threads)
+        return out
+
+    def fill(self, rows: Indices, centres: Indices, out: NDArray[Any], threads: int) -> None:
+        """out[j, i] = K[centres[j], rows[i]]."""
+        points = self.points
+        self._share(lambda part: sweeps.fill_block(points, rows[part], points, centres, out, part.start), rows, centres, threads)
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
-        # More pieces than threads, so that one that starts late does not hold up the rest.
-        pieces = min(4 * threads, int(len(rows) * len(centres) * self.work_per_entry / _WORK_PER_THREAD))
-        step = 64 * (1 + len(rows) // (64 * (max(1, pieces) if threads > 1 else 1)))
+        points = self.points
+        self._share(lambda part: sweeps.add_product(points, rows[part], centres, weights, out[part]), rows, centres, threads)
 
-        def add(at: int) -> None:
-            sweeps.add_product(self.points, rows[at : at + step], centres, weights, out[at : at + step])
-
-        map_threads(add, range(0, len(rows), step), threads)
+    def _share(self, sweep: Callable[[slice], None], rows: Indices, centres: Indices, threads: int) -> None:
+        """In more pieces than threads, so that one that starts late does not hold up the rest."""
+        worth = int(len(rows) * len(centres) * self.work_per_entry / _WORK_PER_THREAD)
+        step = 64 * (1 + len(rows) // (64 * (max(1, min(4 * threads, worth)) if threads > 1 else 1)))
+        map_threads(sweep, [slice(at, at + step) for at in range(0, len(rows), step)], threads)
 
     def noise(self, centres: Indices, weights: Floats) -> float:
         errors = self._errors[centres] * weights
@@ -88,6 +96,13 @@ class CpuGram:
                 *double_points(self._embedding, self._rows, self._threads)
             )
             return self._exact
+
+
+def padded(square: NDArray[Any]) -> NDArray[Any]:
+    """A matrix as `Operator.block` gives it."""
+    block = sweeps.empty_block(len(square), len(square), np.empty(0, square.dtype))
+    block[:, : len(square)], block[:, len(square) :] = square, 0
+    return block
 
 
 def work_per_entry(points: Points) -> float:

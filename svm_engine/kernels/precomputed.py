@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.kernels.gram import Floats, Indices
-from svm_engine.kernels.simd import VECTOR_BYTES
-
-_LANES = VECTOR_BYTES // 8
+from svm_engine.kernels.gram import Floats, Indices, padded
 
 
 class PrecomputedGram:
@@ -22,10 +19,8 @@ class PrecomputedGram:
         self._rounding = float(np.abs(matrix.diagonal()).max() * np.finfo(float).eps)
         self.fast = self.exact = self
 
-    def block(self, rows: Indices) -> NDArray[Any]:
-        block = np.zeros((len(rows), -(-len(rows) // _LANES) * _LANES))
-        block[:, : len(rows)] = self._matrix[np.ix_(rows, rows)]
-        return block
+    def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
+        return padded(self._matrix[np.ix_(rows, rows)].astype(np.float64, copy=False))
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
         for at in range(0, len(centres), 64):

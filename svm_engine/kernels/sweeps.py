@@ -34,20 +34,26 @@ class Runs(NamedTuple):
 
 
 @compiled
-def block(points: Points, rows: Indices, centres: Points, centre_rows: Indices) -> NDArray[Any]:
-    """out[j, i] = K(centre j, point i). Each line is padded to whole vectors, with values of no use."""
-    space, height = workspace(points, rows), lanes(points.values)
-    stride = -(-len(rows) // height) * height
-    out = aligned(len(centre_rows) * stride, points.values)
+def empty_block(lines: int, length: int, like: NDArray[Any]) -> NDArray[Any]:
+    """Each line is padded to whole vectors."""
+    stride = -(-length // lanes(like)) * lanes(like)
+    return aligned(lines * stride, like).reshape(lines, stride)  # type: ignore[no-any-return]
+
+
+@compiled
+def fill_block(
+    points: Points, rows: Indices, centres: Points, centre_rows: Indices, out: NDArray[Any], column: int
+) -> None:
+    """out[j, column + i] = K(centre j, point i). The padding gets finite values of no use."""
+    space, height, stride = workspace(points, rows), lanes(points.values), out.shape[1]
     for first in range(0, len(rows), height):
         pack(points, rows[first : first + height], space)
         for start in range(0, len(centre_rows), TILE_CENTRES):
             some = centre_rows[start : start + TILE_CENTRES]
             fill_tile(centres, some, space)
             for j in range(len(some)):
-                store(out, (start + j) * stride + first, kernel_values(points, space.tile, j))
+                store(out, (start + j) * stride + column + first, kernel_values(points, space.tile, j))
         unpack(points, rows[first : first + height], space)
-    return out.reshape(len(centre_rows), stride)  # type: ignore[no-any-return]
 
 
 @compiled
@@ -105,7 +111,8 @@ def expand(points: Points, centres: Points, runs: Runs, machines: int) -> Floats
 def expand_few(points: Points, centres: Points, runs: Runs, machines: int) -> Floats:
     """`expand` for too few points to fill a vector: the centres lie across the lanes instead."""
     count = len(points.offsets)
-    values = block(centres, np.arange(len(centres.offsets)), points, np.arange(count))
+    values = empty_block(count, len(centres.offsets), points.values)
+    fill_block(centres, np.arange(len(centres.offsets)), points, np.arange(count), values, 0)
     out = np.zeros((machines, count))
     for i in range(count):
         line = values[i]

@@ -30,6 +30,7 @@ from svm_engine.kernels.simd import (
 type Indices = NDArray[np.intp]
 
 TILE_CENTRES = 72  # a multiple of six, and few enough that the tile stays in the first-level cache
+_WIDEST_UNMAPPED = 1024  # sparse features that can each keep a vector of the panel to themselves
 
 
 class Workspace(NamedTuple):
@@ -57,13 +58,18 @@ def workspace(points: Points, rows: Indices) -> Workspace:
     values, height = points.values, lanes(points.values)
     features, mapped = points.width + REGISTER_BYTES, 0
     if len(points.starts):
-        features, mapped = 1 + min(points.width, _most_filled(points.starts, rows, height)), points.width
+        features, mapped = 1 + points.width, points.width
+    if mapped > _WIDEST_UNMAPPED:
+        features = min(features, 1 + _most_filled(points.starts, rows, height))
     panel = aligned(features * height, values)
     if len(points.starts):
         panel[:] = 0
     offsets, tile = aligned(height, values), aligned(TILE_CENTRES * height, values)
     offsets[:] = 0
     slots, centre = np.zeros(mapped, np.uint32), np.zeros(features, values.dtype)
+    if mapped <= _WIDEST_UNMAPPED:
+        for column in range(mapped):
+            slots[column] = column + 1
     return Workspace(panel, offsets, tile, np.zeros(height, np.intp), slots, centre)
 
 
@@ -93,29 +99,35 @@ def pack(points: Points, rows: Indices, space: Workspace) -> None:
 
 @leaf
 def _pack_sparse(points: Points, rows: Indices, space: Workspace) -> None:
-    height, used = lanes(space.panel), 0
-    for i in range(len(rows)):
-        for at in range(points.starts[rows[i]], points.starts[rows[i] + 1]):
-            column = item(points.columns, at)
-            slot = space.slots[column]
-            used += slot == 0
-            slot = np.uint32(used) if slot == 0 else slot
-            space.slots[column] = slot
-            space.panel[np.uintp(slot * height + i)] = item(points.values, at)
+    if points.width > _WIDEST_UNMAPPED:
+        used = 0
+        for row in rows:
+            for at in range(points.starts[row], points.starts[row + 1]):
+                column = item(points.columns, at)
+                slot = space.slots[column]
+                used += slot == 0
+                space.slots[column] = slot if slot else np.uint32(used)
+    _scatter(points, rows, space, 1)
 
 
 @leaf
 def unpack(points: Points, rows: Indices, space: Workspace) -> None:
     """Leaves the workspace ready for the next panel."""
     if len(points.starts):
-        used = 0
+        _scatter(points, rows, space, 0)
+    if len(points.starts) and points.width > _WIDEST_UNMAPPED:
         for row in rows:
             for at in range(points.starts[row], points.starts[row + 1]):
-                column = item(points.columns, at)
-                used = max(used, space.slots[column])
-                space.slots[column] = 0
-        for slot in range(used + 1):
-            store(space.panel, slot * lanes(space.panel), splat(space.panel, 0))
+                space.slots[item(points.columns, at)] = 0
+
+
+@leaf
+def _scatter(points: Points, rows: Indices, space: Workspace, keep: int) -> None:
+    height = lanes(space.panel)
+    for i in range(len(rows)):
+        for at in range(item(points.starts, rows[i]), item(points.starts, rows[i] + 1)):
+            place = np.uintp(item(space.slots, item(points.columns, at)) * height + i)
+            space.panel[place] = item(points.values, at) if keep else 0
 
 
 @leaf

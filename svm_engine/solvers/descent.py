@@ -12,9 +12,10 @@ from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
 from svm_engine.solvers.variables import Variables, part_of, select, slopes_of, within_reach
 
-T = dict(S=256, L=1024, SH=0.75, ST=0.1, B=3e7, G=30, Q=1.0) | eval(os.environ.get("T", "{}"))
-LARGEST_WORKING_SET = 2048
-_WORK_PER_CALL = T["B"]  # multiply-adds between two looks at the clock, and the least worth sharing out
+T = dict(S=448, L=960, XS=192, M=2500, SH=0.75, ST=0.1, B=3e7, G=30, Q=1.0) | eval(os.environ.get("T", "{}"))
+_LARGEST_WORKING_SET = 1984
+_WORK_PER_CALL = 3e7  # multiply-adds between two looks at the clock
+_SHRINK_BELOW = 0.75  # the share of the variables that can still move
 
 
 class Descent:
@@ -32,12 +33,12 @@ class Descent:
             self._control.report_convergence(self._first, slopes.violation, self._goal)
             size = self._working_set_size(v)
             if watch.is_slow(slopes.violation, size):
-                if size < min(LARGEST_WORKING_SET, len(v.beta)):
-                    self._least_size = 2 * size
+                if size < min(_LARGEST_WORKING_SET, len(v.beta)):
+                    self._least_size = 2 * size + 64
                 elif watch.is_stuck(slopes.violation):
                     return "stalled"
-            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < T["SH"] * len(v.beta):
-                reason = self._run_part(v, active, max(tol, T["ST"] * slopes.violation))
+            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < _SHRINK_BELOW * len(v.beta):
+                reason = self._run_part(v, active, max(tol, 0.1 * slopes.violation))
                 if reason != "converged":
                     return reason
                 watch.rounds += 1
@@ -50,13 +51,14 @@ class Descent:
             if not solved and self._operator.is_single:
                 return "stalled"
             if not solved:
-                self._least_size = LARGEST_WORKING_SET // (1 if len(v.beta) <= LARGEST_WORKING_SET else 2)
+                self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960
                 chosen = self._interior_round(v, chosen, tol)
         return "converged"
 
     def _working_set_size(self, v: Variables) -> int:
-        size = T["L"] if len(v.beta) > 8000 else T["S"]
-        return min(max(size, self._least_size), LARGEST_WORKING_SET)
+        """An odd number of vectors: lines that are a power of two apart would share too few cache sets."""
+        size = 960 if len(v.beta) > 8000 else 448 if len(v.beta) > 2500 else 320
+        return min(max(size, self._least_size), _LARGEST_WORKING_SET)
 
     def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
         """Shrinking: solves the variables that can still move, then brings the others up to date once."""
@@ -103,7 +105,7 @@ class _StallWatch:
         if violation < self._mark / 2:
             self._mark, self.rounds, self._earlier = violation, 0, None
         count = len(self._v.beta)
-        slow = self.rounds > (2 if count <= size else T["G"] + 4 * count // size)
+        slow = self.rounds > (2 if count <= size else 30 + 4 * count // size)
         self.rounds *= not slow
         return slow
 

@@ -32,9 +32,9 @@ def run_rounds(
         if slopes.violation < tol:
             break
         chosen = select(v, slopes, chosen, size)
-        sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen])
+        sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen], threads)
         add_ridge(block, v, chosen)
-        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, 0.2 * slopes.violation)
+        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, 0.1 * slopes.violation)
         solved = step_pairs(block, sub, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
         centres, weights = accept(v, chosen, sub)
         operator.product(v.rows, centres, weights, v.gradient, threads)
@@ -67,9 +67,11 @@ def accept(v: Variables, chosen: Indices, sub: Subproblem) -> tuple[Indices, Flo
 
 
 @overload_method(types.NamedTuple, "block")  # type: ignore[untyped-decorator]
-def _block(points: Any, rows: Any) -> Any:
-    def block(points: Any, rows: Any) -> Any:
-        return sweeps.block(points, rows, points, rows)
+def _block(points: Any, rows: Any, threads: Any) -> Any:
+    def block(points: Any, rows: Any, threads: Any) -> Any:
+        out = sweeps.empty_block(len(rows), len(rows), points.values)
+        sweeps.fill_block(points, rows, points, rows, out, 0)
+        return out
 
     return block if points.instance_class is Points else None
 

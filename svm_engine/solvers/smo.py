@@ -8,6 +8,7 @@ their rounding is too. If it is not, float64 takes over.
 import numpy as np
 
 from svm_engine.control import Control
+from svm_engine.kernels.cache import remembering
 from svm_engine.kernels.gram import Gram, Operator
 from svm_engine.kernels.jit import compiled
 from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
@@ -39,18 +40,19 @@ def solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solutio
 class _Run:
     def __init__(self, gram: Gram, problem: Problem, tol: float, control: Control) -> None:
         self._gram, self._problem, self._tol, self._control = gram, problem, tol, control
+        self._fast = remembering(gram.fast, problem.rows)
         beta, gradient = problem.start.copy(), problem.targets.copy()
         bounds = problem.lower, problem.upper
         self.variables = Variables(
             problem.rows, beta, gradient, *bounds, problem.ridge, problem.epsilon, problem.split
         )
         if beta.any():
-            self._recompute(gram.fast, np.arange(len(beta)))
+            self._recompute(self._fast, np.arange(len(beta)))
         self._first = slopes_of(self.variables).violation
 
     def in_single(self) -> StopReason | None:
         """None if float32 is not enough."""
-        v, tol, fast = self.variables, self._tol, self._gram.fast
+        v, tol, fast = self.variables, self._tol, self._fast
         if not fast.is_single or tol < _SINGLE_RANGE[0] or self._first > _SINGLE_RANGE[1]:
             return None
         descent = Descent(fast, self._control, self._first, tol)
@@ -75,8 +77,9 @@ class _Run:
             errors[doubtful], last_drift = 0.0, max(drift, tol / 4)
 
     def in_double(self) -> StopReason:
-        v, exact = self.variables, self._gram.exact
-        if self._gram.fast.is_single:
+        v, exact = self.variables, self._fast
+        if exact.is_single:
+            self._fast = exact = remembering(self._gram.exact, v.rows)
             self._recompute(exact, np.arange(len(v.beta)))
         reason = Descent(exact, self._control, self._first, self._tol).run(v, self._tol)
         return "stalled" if reason == "converged" and not self._noise(exact, v.beta) < self._tol else reason
