@@ -15,10 +15,10 @@ export UV_PYTHON_DOWNLOADS := never
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints $(LOCK) --compile-bytecode \
 	$(if $(TORCH),--torch-backend $(TORCH)) --editable .
 
-.PHONY: help install dev warm demo serve test lint stubs lock benchmark clean
+.PHONY: help install dev warm demo serve test lint stubs lock benchmark benchmark-serving clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' Makefile
 
 install: .venv/installed ## Install the service, the SDK and the commands into .venv
 
@@ -43,10 +43,12 @@ lint: dev ## Check style and types
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-stubs: dev ## Generate protos/svm_api from svm.proto
+stubs: dev ## Generate the stubs from the .proto files
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Isvm_api=protos/svm/v1 \
 		--python_out=protos --mypy_out=protos --grpc_python_out=protos --mypy_grpc_out=protos \
 		protos/svm/v1/svm.proto
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Isvm_server/inference=protos/inference \
+		--python_out=server --mypy_out=server protos/inference/inference.proto
 
 lock: $(BIN)/uv ## Pin the dependencies of pyproject.toml; ARGS=--upgrade takes the latest releases
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --universal --all-extras --group dev \
@@ -55,8 +57,11 @@ lock: $(BIN)/uv ## Pin the dependencies of pyproject.toml; ARGS=--upgrade takes 
 benchmark: dev warm $(PEERS)/installed ## Time training and prediction beside the peers
 	$(BIN)/python -m benchmarks.kernel $(ARGS)
 
+benchmark-serving: dev warm .venv-mlserver/installed ## Time Predict beside MLServer and an empty server
+	$(BIN)/python -m benchmarks.serving $(ARGS)
+
 clean: ## Remove the environments and tools; stored models stay
-	rm -rf .venv $(PEERS) .tools
+	rm -rf .venv .venv-* .tools
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -74,4 +79,9 @@ $(BIN)/uv:
 $(PEERS)/installed: benchmarks/peers.txt | $(BIN)/uv
 	$(BIN)/uv venv --no-project --clear --python 3.14 $(PEERS)
 	$(BIN)/uv pip install --python $(PEERS)/bin/python --compile-bytecode --requirements $<
+	@touch $@
+
+.venv-mlserver/installed: benchmarks/mlserver.txt | $(BIN)/uv
+	$(BIN)/uv venv --no-project --clear --python 3.12 $(@D)
+	$(BIN)/uv pip install --python $(@D)/bin/python --compile-bytecode --requirements $<
 	@touch $@

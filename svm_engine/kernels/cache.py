@@ -31,7 +31,9 @@ class CachedOperator:
         self.is_single, self.noise = operator.is_single, operator.noise
         values = operator.points.values
         # The system hands over each page only when it is first written.
-        self._lines = sweeps.empty_block(min(len(rows), _BYTES // (len(rows) * values.itemsize)), len(rows), values)
+        self._lines = sweeps.empty_block(
+            min(len(rows), _BYTES // (len(rows) * values.itemsize)), len(rows), values
+        )
         self._used = 0
         self._line_of = np.full(len(operator.points.offsets), -1)
         self._place_of = np.empty_like(self._line_of)

@@ -1,5 +1,6 @@
 """Kernel machines at prediction: f(x) = Σ weight · K(support vector, x), for all of them in one pass."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy import sparse
 
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import double_points, single_points, work_per_entry
+from svm_engine.kernels.gram import double_points, single_points
+from svm_engine.kernels.panels import Panels
 from svm_engine.kernels.points import Embedding, Points
 from svm_engine.kernels.rows import Rows
 from svm_engine.kernels.simd import VECTOR_BYTES
@@ -21,22 +23,31 @@ class Expansion:
     ) -> None:
         """`weights` is machines by vectors. Rounding stays within about `tolerance`."""
         self._embedding = Embedding(kernel, vectors, centred=kernel.name == "rbf")
-        self._centres = _precise_enough(self._embedding, vectors, weights, tolerance)
+        self._centres = precise_enough(self._embedding, vectors, weights, tolerance)
         self._runs = _cut_into_runs(weights, self._centres.values.dtype)
         self._machines = weights.shape[0]
-        lanes = VECTOR_BYTES // self._centres.values.itemsize
-        self._few = 0 if len(self._centres.starts) else min(max(6, vectors.shape[1] // 4), lanes // 2)
-        self.work_per_row = vectors.shape[0] * work_per_entry(self._centres) + 2 * weights.nnz
+        self._weights = weights
+        self._lanes = VECTOR_BYTES // self._centres.values.itemsize
+        share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
+        few = min(int(share * self._lanes), max(1, 1024 // self._machines))  # their sums must fit the cache
+        self._few = -1 if len(self._centres.starts) else few
 
     def __call__(self, rows: Rows) -> NDArray[np.float64]:
         """Machines by rows."""
         centres, count = self._centres, rows.shape[0]
+        if count <= self._few:
+            return self._panels(rows if isinstance(rows, np.ndarray) else rows.toarray())
+        if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self._few:
+            return np.hstack([self(rows[:-rest]), self(rows[-rest:])])
         points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
-        expand = sweeps.expand_few if count <= self._few else sweeps.expand
-        return expand(points, centres, self._runs, self._machines)[:, :count]
+        return sweeps.expand(points, centres, self._runs, self._machines)[:, :count]
+
+    @cached_property
+    def _panels(self) -> Panels:
+        return Panels(self._embedding, self._centres, self._weights)
 
 
-def _precise_enough(embedding: Embedding, vectors: Rows, weights: Any, tolerance: float) -> Points:
+def precise_enough(embedding: Embedding, vectors: Rows, weights: Any, tolerance: float) -> Points:
     # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
     if embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
         points, sensitivity = single

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.points import Embedding, Points
-from svm_engine.kernels.rows import Rows
+from svm_engine.kernels.rows import Rows, first_copies
 from svm_engine.threads import map_threads
 
 type Floats = NDArray[np.float64]
@@ -39,6 +39,10 @@ class Operator(Protocol):
 
 class Gram(Protocol):
     @property
+    def first_copies(self) -> Indices | None:
+        """For each row, the first that equals it; None if there are too few repeats to matter."""
+
+    @property
     def fast(self) -> Operator:
         """In float32 where that is of any use; otherwise `exact` itself."""
 
@@ -47,12 +51,23 @@ class Gram(Protocol):
         """In float64."""
 
 
-class TiledOperator:
+class PointOperator:
+    """What the back ends that work on `Points` have in common."""
+
     def __init__(self, points: Points, sensitivity: Floats) -> None:
-        self.points = points
         self.is_single = points.values.dtype == np.float32
         self.work_per_entry = work_per_entry(points)
         self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
+
+    def noise(self, centres: Indices, weights: Floats) -> float:
+        errors = self._errors[centres] * weights
+        return float(np.sqrt(errors @ errors))
+
+
+class TiledOperator(PointOperator):
+    def __init__(self, points: Points, sensitivity: Floats) -> None:
+        super().__init__(points, sensitivity)
+        self.points = points
 
     def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
         out = sweeps.empty_block(len(rows), len(rows), self.points.values)
@@ -62,11 +77,21 @@ class TiledOperator:
     def fill(self, rows: Indices, centres: Indices, out: NDArray[Any], threads: int) -> None:
         """out[j, i] = K[centres[j], rows[i]]."""
         points = self.points
-        self._share(lambda part: sweeps.fill_block(points, rows[part], points, centres, out, part.start), rows, centres, threads)
+        self._share(
+            lambda part: sweeps.fill_block(points, rows[part], points, centres, out, part.start),
+            rows,
+            centres,
+            threads,
+        )
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
         points = self.points
-        self._share(lambda part: sweeps.add_product(points, rows[part], centres, weights, out[part]), rows, centres, threads)
+        self._share(
+            lambda part: sweeps.add_product(points, rows[part], centres, weights, out[part]),
+            rows,
+            centres,
+            threads,
+        )
 
     def _share(self, sweep: Callable[[slice], None], rows: Indices, centres: Indices, threads: int) -> None:
         """In more pieces than threads, so that one that starts late does not hold up the rest."""
@@ -74,27 +99,29 @@ class TiledOperator:
         step = 64 * (1 + len(rows) // (64 * (max(1, min(4 * threads, worth)) if threads > 1 else 1)))
         map_threads(sweep, [slice(at, at + step) for at in range(0, len(rows), step)], threads)
 
-    def noise(self, centres: Indices, weights: Floats) -> float:
-        errors = self._errors[centres] * weights
-        return float(np.sqrt(errors @ errors))
-
 
 class CpuGram:
-    """Computes every value from the rows, on explicit SIMD."""
+    """Computes every value from the rows. `operator` is the back end, by default explicit SIMD."""
 
-    def __init__(self, embedding: Embedding, rows: Rows, threads: int = 1) -> None:
-        self._embedding, self._rows, self._threads = embedding, rows, threads
-        self._exact: TiledOperator | None = None
+    def __init__(
+        self,
+        embedding: Embedding,
+        rows: Rows,
+        threads: int = 1,
+        operator: Callable[[Points, Floats], Operator] = TiledOperator,
+    ) -> None:
+        self._make_exact = lambda: operator(*double_points(embedding, rows, threads))
+        self._exact: Operator | None = None
         self._lock = threading.Lock()
-        single = single_points(embedding, rows, threads) if rows.shape[0] >= _FEWEST_FOR_SINGLE else None
-        self.fast = TiledOperator(*single) if single else self.exact
+        is_large = rows.shape[0] >= _FEWEST_FOR_SINGLE
+        self.first_copies = first_copies(rows) if is_large else None
+        single = single_points(embedding, rows, threads) if is_large else None
+        self.fast = operator(*single) if single else self.exact
 
     @property
-    def exact(self) -> TiledOperator:
+    def exact(self) -> Operator:
         with self._lock:
-            self._exact = self._exact or TiledOperator(
-                *double_points(self._embedding, self._rows, self._threads)
-            )
+            self._exact = self._exact or self._make_exact()
             return self._exact
 
 

@@ -11,6 +11,7 @@ from svm_engine.kernels.gram import Floats, Indices, padded
 class PrecomputedGram:
     """Its own operator, in both roles."""
 
+    first_copies = None
     is_single = False
     work_per_entry = 20.0
 

@@ -24,3 +24,21 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def first_copies(rows: Any) -> NDArray[np.intp] | None:
+    """For each row, the first that equals it; None unless at least one in twenty is a repeat."""
+    count, width = rows.shape
+    with np.errstate(all="ignore"):
+        keys = rows @ np.random.default_rng(0).random(width).astype(rows.dtype)
+    in_order = np.sort(keys)
+    is_new = np.append(True, in_order[1:] != in_order[:-1])
+    if is_new.mean() > 0.95:
+        return None
+    order, first = np.argsort(keys), np.empty(count, np.intp)
+    first[order] = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
+    repeats = np.flatnonzero(first != np.arange(count))
+    for some in np.array_split(repeats, 1 + rows.size // 2**18):
+        differing = some[(rows[some] != rows[first[some]]).nonzero()[0]]  # equal keys can be chance
+        first[differing] = differing
+    return first

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.kernels.jit import compiled, summing
+from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Points
 from svm_engine.kernels.simd import add_to, fma, item, lanes, load, splat, store
 from svm_engine.kernels.tile import (
@@ -105,25 +105,3 @@ def expand(points: Points, centres: Points, runs: Runs, machines: int) -> Floats
                 add_to(out, runs.machines[run] * stride + first, total)
         unpack(points, rows[first : first + height], space)
     return out
-
-
-@compiled
-def expand_few(points: Points, centres: Points, runs: Runs, machines: int) -> Floats:
-    """`expand` for too few points to fill a vector: the centres lie across the lanes instead."""
-    count = len(points.offsets)
-    values = empty_block(count, len(centres.offsets), points.values)
-    fill_block(centres, np.arange(len(centres.offsets)), points, np.arange(count), values, 0)
-    out = np.zeros((machines, count))
-    for i in range(count):
-        line = values[i]
-        for run in range(len(runs.machines)):
-            out[runs.machines[run], i] += _run_sum(line, runs, runs.starts[run], runs.starts[run + 1])
-    return out
-
-
-@summing
-def _run_sum(line: NDArray[Any], runs: Runs, start: int, end: int) -> float:
-    total = 0.0
-    for at in range(start, end):
-        total += item(runs.weights, at) * item(line, item(runs.centres, at))
-    return total

@@ -1,18 +1,15 @@
 """Runs rounds of SMO in one precision until they converge or stall, on fewer variables as they settle."""
 
-import os
-
 import numpy as np
 
 from svm_engine.control import Control
 from svm_engine.kernels.gram import Operator, TiledOperator
 from svm_engine.solvers import rounds
-from svm_engine.solvers.interior import step_inside
+from svm_engine.solvers.interior import step_across, step_inside
 from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
 from svm_engine.solvers.variables import Variables, part_of, select, slopes_of, within_reach
 
-T = dict(S=448, L=960, XS=192, M=2500, SH=0.75, ST=0.1, B=3e7, G=30, Q=1.0) | eval(os.environ.get("T", "{}"))
 _LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 3e7  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.75  # the share of the variables that can still move
@@ -37,7 +34,9 @@ class Descent:
                     self._least_size = 2 * size + 64
                 elif watch.is_stuck(slopes.violation):
                     return "stalled"
-            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < _SHRINK_BELOW * len(v.beta):
+            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < _SHRINK_BELOW * len(
+                v.beta
+            ):
                 reason = self._run_part(v, active, max(tol, 0.1 * slopes.violation))
                 if reason != "converged":
                     return reason
@@ -88,7 +87,10 @@ class Descent:
         chosen = select(v, slopes, chosen, self._working_set_size(v))
         sub, block = subproblem(v, slopes, chosen), self._operator.block(v.rows[chosen])
         rounds.add_ridge(block, v, chosen)
-        step_inside(block, sub, tol, self._control)
+        if v.epsilon and 2 * len(chosen) <= _LARGEST_WORKING_SET:
+            step_across(block, sub, v.upper[chosen], v.epsilon, tol, self._control)
+        else:
+            step_inside(block, sub, tol, self._control)
         self._operator.product(v.rows, *rounds.accept(v, chosen, sub), v.gradient, self._control.threads())
         return chosen
 

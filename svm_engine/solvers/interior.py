@@ -14,6 +14,23 @@ from svm_engine.solvers.problem import Floats
 _MOST_STEPS = 100
 
 
+def step_across(
+    block: Floats, sub: Subproblem, reach: Floats, epsilon: float, stop: float, control: Control
+) -> None:
+    """`step_inside` for regression, where a variable may cross zero: it gets a twin for the other side."""
+    count, side = len(sub.beta), np.where(sub.upper > 0, 1.0, -1.0)
+    twins = Subproblem(
+        beta=np.zeros(count),
+        gradient=sub.gradient + 2 * epsilon * side,
+        lower=np.minimum(-side * reach, 0.0),
+        upper=np.maximum(-side * reach, 0.0),
+        groups=sub.groups,
+    )
+    both = Subproblem(*(np.concatenate(pair) for pair in zip(sub, twins, strict=True)))
+    step_inside(np.tile(block[:, :count], (2, 2)), both, stop, control)
+    sub.beta[:] = both.beta[:count] + both.beta[count:]
+
+
 def step_inside(block: Floats, sub: Subproblem, stop: float, control: Control) -> None:
     """Moves `sub.beta` to the optimum, or leaves it if nothing better was found."""
     kernel = block[:, : len(block)]

@@ -11,6 +11,7 @@ from svm_engine.control import Control
 from svm_engine.kernels.cache import remembering
 from svm_engine.kernels.gram import Gram, Operator
 from svm_engine.kernels.jit import compiled
+from svm_engine.solvers import merging
 from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
 from svm_engine.solvers.descent import Descent
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
@@ -21,6 +22,13 @@ _SINGLE_RANGE = (1e-10, 1e10)  # of slopes, whose squares over a curvature must 
 
 def solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
     """Stops when no pair of variables violates the KKT conditions by `tol`."""
+    if gram.first_copies is None or problem.split or problem.ridge.any():
+        return _solve(gram, problem, tol, control)
+    smaller, places = merging.merged(problem, gram.first_copies)
+    return merging.shared_out(_solve(gram, smaller, tol, control), problem, places)
+
+
+def _solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
     run = _Run(gram, problem, tol, control)
     reason = run.in_single() or run.in_double()
     v = run.variables

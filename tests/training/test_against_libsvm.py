@@ -146,3 +146,13 @@ def test_the_hard_margin_is_the_limit_of_a_large_C(kernel, rows):
         ours = fit(X, y, kernel=kernel, C=C, **TIGHT)
         assert_same(ours, theirs, X)
         assert ours.report.duality_gap < 1e-6
+
+
+def test_repeated_rows_change_nothing_but_the_work():
+    X, y = wave(10, rows=1500, width=2)
+    X, y = (2 * X).round(), (2 * y).round() / 2
+    for targets, theirs in (y > 0, svm.SVC(tol=1e-8)), (y, svm.SVR(tol=1e-8)):
+        ours = fit(X, targets, **TIGHT)
+        assert_same(ours, theirs.fit(X, targets), X)
+        assert abs(ours.dual_coef).max() == 1
+        assert plain_gap(ours, X, targets) < 1e-7

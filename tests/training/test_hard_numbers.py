@@ -185,3 +185,19 @@ def test_progress_is_reported_and_cancelling_stops_the_work():
     with pytest.raises(CancelledError):
         fit(X, y, C=10, control=Control(report=heard.append, cancelled=lambda: len(heard) > 1))
     assert 0 < heard[-1] < 1
+
+
+def test_regression_on_equal_rows_with_different_targets_at_a_huge_C():
+    X, y = wave(15, rows=70, width=2)
+    X[abs(X) < 0.5] = 0
+    report = fit(X, y, C=1e9).report
+    assert report.converged
+    assert report.metrics["train_r2"] > 0.8
+
+
+@pytest.mark.parametrize(("nu", "weight"), [(1e-6, 1), (0.01, 1), (0.1, 1e-3), (0.5, 1)])
+def test_one_class_models_keep_the_promise_of_nu(nu, weight):
+    X, _ = blobs(16, rows=200)
+    model = fit(X, None, np.full(200, float(weight)), task="one_class", nu=nu)
+    assert model.report.converged
+    assert nu - 0.1 <= (model.predict(X) == -1).mean() <= nu

@@ -1,0 +1,31 @@
+"""Where kernel values are computed: on the CPU, or on a GPU when there is one and the work repays it."""
+
+import functools
+from ctypes.util import find_library
+
+lazy import torch
+
+from svm_engine.errors import InvalidInputError
+
+GPU = "cuda"
+"""PyTorch's name for it."""
+_WORTH_A_GPU = 1e12  # multiply-adds: seconds on a CPU, which is what starting PyTorch and CUDA takes
+_MOST_VALUES = 2**30  # the GPU holds the rows dense, in both precisions
+
+
+@functools.cache
+def has_gpu() -> bool:
+    return find_library("cuda") is not None and torch.cuda.is_available()  # no driver, no slow import
+
+
+def uses_gpu(device: str | None, work: float, values: int) -> bool:
+    """For about `work` multiply-adds over a matrix of that many `values`, zeros included."""
+    if device != "cuda":
+        return device != "cpu" and work >= _WORTH_A_GPU and values <= _MOST_VALUES and has_gpu()
+    if not has_gpu():
+        raise InvalidInputError('options.device: there is no CUDA GPU here. Use "auto" or "cpu".')
+    if values > _MOST_VALUES:
+        raise InvalidInputError(
+            f'options.device: a GPU takes up to {_MOST_VALUES:,} values, zeros included. Use "auto".'
+        )
+    return True

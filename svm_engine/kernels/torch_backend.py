@@ -1,0 +1,104 @@
+"""The kernel operations in PyTorch, for a GPU.
+
+The points stay on the device. Only indices and weights go there, and only blocks and sums come back.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_engine.kernels.expansion import precise_enough
+from svm_engine.kernels.function import Kernel
+from svm_engine.kernels.gram import Floats, Indices, PointOperator, padded
+from svm_engine.kernels.points import EXP2, POWER, Embedding, Points
+from svm_engine.kernels.rows import Rows
+
+TILE_ROWS, TILE_CENTRES = 2**16, 2**10  # 256 MB in float32, and sums short enough to stay accurate
+
+
+class DevicePoints:
+    """Dense on the device, whatever they were on the host."""
+
+    def __init__(self, points: Points, values: torch.Tensor, offsets: torch.Tensor) -> None:
+        self._form, self.values, self.offsets = points, values, offsets
+
+    @classmethod
+    def of(cls, points: Points, device: str) -> Self:
+        shape = len(points.offsets), points.width
+        if len(points.starts):
+            values = sparse.csr_array(
+                (points.values, points.columns.astype(np.intp), points.starts), shape
+            ).toarray()
+        else:
+            values = points.values[: math.prod(shape)].reshape(shape)
+        torch.backends.cuda.matmul.fp32_precision = "ieee"  # TF32 keeps ten bits, which voids the certificate
+        return cls(
+            points, torch.as_tensor(values, device=device), torch.as_tensor(points.offsets, device=device)
+        )
+
+    def __getitem__(self, index: torch.Tensor | slice) -> Self:
+        return type(self)(self._form, self.values[index], self.offsets[index])
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def against(self, centres: Self) -> torch.Tensor:
+        """Kernel values, centres by points."""
+        form = self._form
+        if form.steepness:
+            distances = torch.cdist(centres.values, self.values, compute_mode="donot_use_mm_for_euclid_dist")
+            return distances.square_().mul_(-form.steepness).exp2_()
+        t = torch.addmm(self.offsets, centres.values, self.values.T).add_(centres.offsets[:, None])
+        if form.curve == EXP2:
+            return t.nan_to_num_(-math.inf).exp2_()  # NaN is ∞ − ∞, from a row beyond all reach
+        return t.pow_(form.degree) if form.curve == POWER else t.tanh_()
+
+    def weighted_sums(self, centres: Self, weights: torch.Tensor) -> Floats:
+        """weights @ K(centres, these points), a tile at a time."""
+        sums = torch.zeros((len(weights), len(self)), dtype=torch.float64, device=weights.device)
+        for some in _slices(len(self), TILE_ROWS):
+            for others in _slices(len(centres), TILE_CENTRES):
+                sums[:, some] += weights[:, others] @ self[some].against(centres[others])
+        return sums.cpu().numpy()
+
+
+class TorchOperator(PointOperator):
+    def __init__(self, points: Points, sensitivity: Floats, device: str) -> None:
+        super().__init__(points, sensitivity)
+        self._points, self._device = DevicePoints.of(points, device), device
+
+    def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
+        points = self._take(rows)
+        return padded(points.against(points).cpu().numpy())
+
+    def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
+        factors, others = self._points.values.new_tensor(weights[None]), self._take(centres)
+        for some in _slices(len(rows), TILE_ROWS):
+            out[some] += self._take(rows[some]).weighted_sums(others, factors)[0]
+
+    def _take(self, rows: Indices) -> DevicePoints:
+        return self._points[torch.tensor(rows, device=self._device)]
+
+
+class TorchExpansion:
+    """As `Expansion`."""
+
+    def __init__(self, kernel: Kernel, vectors: Rows, weights: Any, tolerance: float, device: str) -> None:
+        self._embedding, self._device = Embedding(kernel, vectors, centred=kernel.name == "rbf"), device
+        centres = precise_enough(self._embedding, vectors, weights, tolerance)
+        self._dtype, self._by_differences = centres.values.dtype, centres.steepness != 0
+        self._centres = DevicePoints.of(centres, device)
+        self._weights = self._centres.values.new_tensor(weights.toarray())
+
+    def __call__(self, rows: Rows) -> Floats:
+        points, _ = self._embedding.points(rows, self._dtype, by_differences=self._by_differences)
+        return DevicePoints.of(points, self._device).weighted_sums(self._centres, self._weights)
+
+
+def _slices(count: int, step: int) -> Iterator[slice]:
+    return (slice(at, at + step) for at in range(0, count, step))
