@@ -30,7 +30,8 @@ class Calibration:
 
     def log_odds(self, values: NDArray[Any]) -> Floats:
         """Machines by rows, as `values` is."""
-        return self.gains[:, None] * values + self.offsets[:, None]
+        odds: Floats = self.gains[:, None] * values + self.offsets[:, None]
+        return odds
 
     def decide(self, values: NDArray[Any], *, pairwise: bool) -> Floats:
         odds = self.log_odds(values)
@@ -54,13 +55,13 @@ def coupled(odds: Floats, classes: int, *, pairwise: bool) -> Floats:
     if pairwise:
         firsts, seconds = _sides(classes)
         against = seconds @ against + firsts @ (1 / against)
-    return -np.log1p(against).T  # type: ignore[no-any-return]
+    return -np.log1p(against).T
 
 
 def normalised(scores: Floats) -> Floats:
     """Each row, less the constant that makes its exponentials sum to 1."""
     scores = scores - scores.max(axis=1, keepdims=True)
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))  # type: ignore[no-any-return]
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
 
 
 @functools.lru_cache(16)

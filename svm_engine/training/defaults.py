@@ -21,7 +21,9 @@ def resolve(options: Options, task: Task) -> Options:
     """Fills in all but what depends on the scaled data: gamma, epsilon, a linear model's solver, and tol."""
     kernel = options.kernel or "rbf"
     is_nu = task == "one_class" or options.nu is not None
-    is_linear = kernel == "linear"
+    needs_smo = is_nu or math.inf == options.C
+    if (options.learning_rate or options.max_iter) and options.solver in (None, "auto") and not needs_smo:
+        options = options.but(solver="gd")
     # For each option: its default, whether it applies, and to what.
     rules: dict[str, tuple[Any, bool, str]] = {
         "C": (
@@ -35,7 +37,11 @@ def resolve(options: Options, task: Task) -> Options:
         "epsilon": (None, task == "regress" and not is_nu, "regression without nu, which takes its place"),
         "nu": (0.5, is_nu, ""),
         "loss": (next(iter(_LOSSES[task]), None), not is_nu, "models without nu"),
-        "multiclass": ("ovr" if is_linear and not is_nu else "ovo", task == "classify", "classification"),
+        "multiclass": (
+            "ovr" if kernel == "linear" and not needs_smo else "ovo",
+            task == "classify",
+            "classification",
+        ),
         "class_weight": (None, task == "classify", "classification"),
         "polynomial_features": (None, kernel != "precomputed", "features, not to a precomputed kernel"),
         "learning_rate": (None, options.solver == "gd", 'solver="gd"'),
@@ -51,7 +57,7 @@ def resolve(options: Options, task: Task) -> Options:
             raise InvalidInputError(f"options.{name} applies only to {to_what}. Leave it out.")
     params = options.but(**filled)
     _check_together(params, task)
-    return params.but(solver=_solver(params))
+    return params.but(solver=_solver(params, needs_smo))
 
 
 def kernel_of(params: Options) -> Kernel:
@@ -66,19 +72,23 @@ def _check_together(params: Options, task: Task) -> None:
         raise InvalidInputError("options.C: the hard margin is for classification. Give a finite C.")
     if params.kernel == "precomputed" and params.scale != "none":
         raise InvalidInputError("options.scale: a precomputed kernel cannot be scaled. Leave it out.")
-    is_bounded = math.inf != params.C and not params.has_squared_loss and params.solver != "gd"
-    if kernel_of(params).is_indefinite and not is_bounded:
+    if kernel_of(params).is_indefinite:
+        check_bounded(params, "sigmoid, and poly with a negative coef0, are")
+
+
+def check_bounded(params: Options, subject: str) -> None:
+    """An indefinite kernel has an optimum only where the variables have bounds."""
+    if math.inf == params.C or params.has_squared_loss or params.solver == "gd":
         raise InvalidInputError(
-            "options.kernel: sigmoid, and poly with a negative coef0, are indefinite. With a squared "
-            'loss, the hard margin or solver="gd" they leave no optimum. Use the defaults for those.'
+            f"options.kernel: {subject} indefinite. With a squared loss, the hard margin or "
+            'solver="gd" that leaves no optimum. Use the defaults for those.'
         )
 
 
-def _solver(params: Options) -> str:
+def _solver(params: Options, needs_smo: bool) -> str:
     solver = params.solver or "auto"
     if solver in ("newton", "coordinate") and params.kernel != "linear":
         raise InvalidInputError(f'options.solver: "{solver}" is for kernel="linear". Use "smo" or "gd".')
-    needs_smo = params.nu is not None or math.inf == params.C
     if needs_smo and solver not in ("auto", "smo"):
         raise InvalidInputError('options.solver: nu, one-class models and the hard margin need "smo".')
     return "smo" if solver == "auto" and (needs_smo or params.kernel != "linear") else solver

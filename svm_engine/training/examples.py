@@ -30,6 +30,8 @@ class Examples:
     classes: list[Any]
     class_weights: Floats
     rows_without_target: int = 0
+    is_indefinite: bool = False
+    """Whether the features are a precomputed kernel with negative eigenvalues."""
 
     @property
     def costs(self) -> Floats:

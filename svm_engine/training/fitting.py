@@ -34,7 +34,7 @@ class Fitter:
         self._costs = examples.costs
         # The solvers see a regression target as (y − level) / unit.
         self._level, spread = examples.level_and_spread
-        self._unit = spread if params.scale == "auto" else 1.0
+        self._unit = target_unit(examples, params)
         self.params = settle(params, scaled, self._unit)
         self._tol = (self.params.tol or 0.0) * (
             min(1.0, spread / self._unit) if self.params.solver == "smo" else 1
@@ -148,6 +148,10 @@ class Fitter:
             vectors=self.matrix[support] if needs_vectors else None,
             slopes=self._unit * np.array([s.slope for s in solutions]) if name == "linear" else None,
         )
+
+
+def target_unit(examples: Examples, params: Options) -> float:
+    return examples.level_and_spread[1] if params.scale == "auto" else 1.0
 
 
 def settle(params: Options, scaled: Scaled, unit: float) -> Options:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Dataset, as_features, check_finite, shape_of
+from svm_engine.data import Dataset, as_features, check_finite
 from svm_engine.errors import InvalidInputError, quoted
-from svm_engine.training import scaling
+from svm_engine.training import defaults, precomputed, scaling
 from svm_engine.training.examples import Examples, examples_of
 from svm_engine.training.options import Options
 from svm_engine.training.tuning import folds, rules
@@ -42,9 +42,9 @@ def check(dataset: Dataset, options: Options) -> Plan:
     features = as_features(dataset.features)
     if not isinstance(features, dict):
         check_finite(features)
-    count, width = shape_of(features)
-    if params.kernel == "precomputed" and count != width:
-        raise InvalidInputError(f"features: a precomputed kernel must be square, not {count} by {width}.")
+        if params.kernel == "precomputed" and precomputed.check_kernel(features):
+            defaults.check_bounded(params, "this precomputed kernel is")
+            examples = replace(examples, is_indefinite=True)
     if params.nu and examples.classes:
         _check_nu(params.nu, examples, params)
     prepared = scaling.prepare(examples.features, examples.weights, examples.origin, params)

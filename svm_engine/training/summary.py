@@ -12,7 +12,7 @@ from svm_engine.model.report import Report
 from svm_engine.model.transform import Transform
 from svm_engine.solvers.problem import Solution
 from svm_engine.training.examples import Examples
-from svm_engine.training.fitting import Solved
+from svm_engine.training.fitting import Solved, target_unit
 from svm_engine.training.options import Options
 
 _WORST_FIRST = "time_limit", "max_iter", "stalled", "converged"
@@ -29,7 +29,7 @@ def report_of(
         if examples.classes:
             with np.errstate(divide="ignore"):
                 margins = 2 / np.linalg.norm(machines.slopes, axis=1)
-    has_gap = not machines.kernel.is_indefinite
+    has_gap = not (machines.kernel.is_indefinite or examples.is_indefinite)
     return Report(
         task=examples.task,
         classes=examples.classes,
@@ -63,6 +63,14 @@ def training_scores(solved: Solved, predicted: NDArray[Any] | None, examples: Ex
     return (
         {"train_r2": float(1 - np.average((wanted - values) ** 2, weights=weights) / total)} if total else {}
     )
+
+
+def tube_width(solved: Solved, examples: Examples, params: Options) -> dict[str, float]:
+    """ν-regression finds its own epsilon."""
+    if examples.task != "regress" or not params.nu:
+        return {}
+    below, above = solved[0][1].offsets
+    return {"epsilon": target_unit(examples, params) * max(0.0, float(above - below) / 2)}
 
 
 def _values(solution: Solution) -> NDArray[np.float64]:

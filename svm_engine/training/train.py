@@ -48,6 +48,7 @@ def _fit(scaled: Scaled, examples: Examples, params: Options, control: Control) 
     solved = fitter.solve(params.C, control)
     machines = fitter.machines(solved)
     report = summary.report_of(solved, machines, scaled.transform, examples, fitter.params)
+    report = report.model_copy(update={"metrics": summary.tube_width(solved, examples, params)})
     return Model(report, scaled.transform, machines), solved
 
 
@@ -86,7 +87,7 @@ def _judged(model: Model, solved: Solved, scaled: Scaled, examples: Examples, fi
     predicted = (
         summary.predicted_classes(model, solved, scaled.matrix, examples) if examples.classes else None
     )
-    metrics = summary.training_scores(solved, predicted, examples) | findings.metrics
+    metrics = summary.training_scores(solved, predicted, examples) | model.report.metrics | findings.metrics
     report = model.report.model_copy(update={"metrics": metrics, "trials": findings.trials})
     remarks = [*notes.notes_on(report, examples, predicted), *findings.notes]
     return replace(model, report=report.model_copy(update={"notes": remarks}))

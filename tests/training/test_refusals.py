@@ -45,7 +45,7 @@ def test_bad_data_is_named(data, message):
         ({"degree": 2}, 'options.degree applies only to kernel="poly"'),
         ({"kernel": "linear", "gamma": 1.0}, "options.gamma applies only"),
         ({"task": "classify", "epsilon": 1.0}, "options.epsilon applies only"),
-        ({"learning_rate": 0.1}, 'solver="gd"'),
+        ({"learning_rate": 0.1, "solver": "smo"}, 'solver="gd"'),
         ({"solver": "newton"}, 'is for kernel="linear"'),
         ({"nu": 0.5, "C": 2}, "options.C applies only"),
         ({"nu": 0.9, "class_weight": {"0": 9}}, "infeasible, as class 1 .* at most 0.2"),

@@ -118,6 +118,17 @@ def test_scores_are_scikit_learns(seed, classes):
     )
 
 
+def test_a_table_is_encoded_afresh_in_each_fold():
+    colours = np.array(["red", "green", "blue"], object)[Y + (X[:, 0] > 1)]
+    colours[0] = "pink"  # which the fold that holds it out has never seen
+    table = {"colour": colours, "size": np.where(np.arange(len(Y)) % 9, X[:, 1], np.nan)}
+    folds, expected = folds_of(Y, cv=5), []
+    for fold in range(5):
+        seen, held = ({k: v[rows] for k, v in table.items()} for rows in (folds != fold, folds == fold))
+        expected.append(np.mean(fit(seen, Y[folds != fold]).predict(held) == Y[folds == fold]))
+    assert fit(table, Y, cv=5).report.trials[0].fold_scores == pytest.approx(expected)
+
+
 def test_mae_is_minimised():
     report = fit(*wave(0), tune=GRID, scoring="mae").report
     assert report.metrics["cv_mae"] == min(trial.score for trial in report.trials) > 0

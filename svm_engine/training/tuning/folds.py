@@ -26,12 +26,13 @@ def deal(examples: Examples, groups: Column | None, params: Options) -> Indices:
     count, random = len(examples.targets), np.random.RandomState(params.seed)
     strata = examples.targets if examples.classes else np.zeros(count, np.intp)
     if groups is None:
-        usual = np.bincount(strata).max() if examples.classes else count // 2
+        usual = int(np.bincount(strata).max()) if examples.classes else count // 2
         units, wanted = np.arange(count), _how_many(params.cv, usual, count, "rows")
         folds = _stratified(strata, wanted, random) if examples.classes else _plain(count, wanted, random)
     else:
         units = _numbered(groups, examples.origin)
-        wanted = _how_many(params.cv, units.max() + 1, units.max() + 1, "groups")
+        distinct = int(units.max()) + 1
+        wanted = _how_many(params.cv, distinct, distinct, "groups")
         folds = _grouped(units, strata, wanted, random)[units]
     folds = _keeping_every_class(folds, strata, units)
     _check_scores(folds, examples, params.scoring or "")
@@ -44,11 +45,12 @@ def sample(rows: Indices, examples: Examples, share: float, seed: int) -> Indice
         return rows
     mixed = np.random.default_rng(seed).permutation(rows)
     classes = _members(examples.targets[mixed]) if examples.classes else [np.arange(len(rows))]
-    return np.sort(mixed[np.concatenate([c[: max(_FEWEST_SAMPLED, round(share * len(c)))] for c in classes])])
+    firsts = [members[: max(_FEWEST_SAMPLED, round(share * len(members)))] for members in classes]
+    return np.sort(mixed.take(np.concatenate(firsts)))
 
 
 def _how_many(given: int | None, usual: int, most: int, what: str) -> int:
-    wanted = given or max(2, min(_FOLDS, int(usual)))
+    wanted = given or max(2, min(_FOLDS, usual))
     if wanted > most:
         fix = f"Give at most {most}." if most > 1 else f"Cross-validation needs 2 {what} or more."
         raise InvalidInputError(f"options.cv: {most} {what} cannot make {wanted} folds. {fix}")

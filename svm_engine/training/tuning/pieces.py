@@ -80,7 +80,7 @@ def run_piece(study: Study, piece: Piece, control: Control) -> list[Outcome]:
     outcomes: list[Outcome] = []
     try:
         scaled = fit_transform(training.features, training.weights, params, control.threads())
-        rows = scaled.transform.scale(scaled.transform.expand(held.features))
+        rows = scaled.transform.apply(held.features)
         fitter = Fitter(scaled, training, params, control.threads())
         for stretch in _stretches(_path(fitter, piece.settings, control), len(held.targets)):
             # As one set of machines, so that all the settings share each kernel value.

@@ -66,7 +66,7 @@ def _of_ranking(area: Callable[[Floats, Floats], Any]) -> Callable[[Targets, Flo
 
     def of_class(is_positive: NDArray[np.bool], values: Floats, weights: Floats) -> Any:
         ranks = np.unique(-values, return_inverse=True)[1]
-        return area(*(np.bincount(ranks, weights * side) for side in (is_positive, ~is_positive)))  # type: ignore[arg-type]
+        return area(*(np.bincount(ranks, weights * side) for side in (is_positive, ~is_positive)))
 
     def score(targets: Targets, decisions: Floats, weights: Floats) -> Any:
         if decisions.ndim == 1:
