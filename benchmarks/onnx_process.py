@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 import numpy as np
-import onnxruntime  # type: ignore[import-not-found]
+import onnxruntime
 
 from benchmarks.onnx_peer import typical_seconds
 
