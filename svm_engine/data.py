@@ -1,7 +1,6 @@
 """Users' data as the engine takes it, and the checks that it must pass."""
 
 import itertools
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -139,7 +138,7 @@ def _canonical(matrix: csr_array[Any]) -> csr_array[Any]:
 
 def check_finite(matrix: Matrix, first_row: int = 0) -> None:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    if math.isfinite(np.vdot(values, values)) or np.isfinite(values).all():  # the first test is far quicker
+    if np.isfinite(values).all():
         return
     if isinstance(matrix, np.ndarray):
         row, column = np.argwhere(~np.isfinite(matrix))[0]
