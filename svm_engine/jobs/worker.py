@@ -76,15 +76,20 @@ class Worker:
             )
 
     def limit_memory(self, outcome: asyncio.Future[Outcome], max_bytes: int) -> None:
-        """For as long as the order with this outcome runs, kills the process if it passes a bound."""
-        if outcome is not self._outcome:
-            return
-        if self._private_bytes() <= max_bytes:
-            outcome.get_loop().call_later(_SECONDS_BETWEEN_WEIGHINGS, self.limit_memory, outcome, max_bytes)
-            return
-        self._kill(f"took more than {max_bytes >> 20} MB of memory")
-        advice = "Train on fewer rows or features, or raise the server's limit on a job's memory."
-        self._settle(Outcome(LimitError(f"The job {self._killed_for}. {advice}")))
+        """Kills the process if it grows by more than this while the order with this outcome runs."""
+        ceiling = self._private_bytes() + max_bytes  # what compiling and earlier jobs left is not this job's
+
+        def weigh() -> None:
+            if outcome is not self._outcome:
+                return
+            if self._private_bytes() <= ceiling:
+                outcome.get_loop().call_later(_SECONDS_BETWEEN_WEIGHINGS, weigh)
+                return
+            self._kill(f"took more than {max_bytes >> 20} MB of memory")
+            advice = "Train on fewer rows or features, or raise the server's limit on a job's memory."
+            self._settle(Outcome(LimitError(f"The job {self._killed_for}. {advice}")))
+
+        weigh()
 
     async def until_ready(self) -> bool:
         """Passes on what the process says until it is free for an order. False if it died instead."""
