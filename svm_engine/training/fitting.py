@@ -114,6 +114,8 @@ class Fitter:
                 solution = gradient.solve_kernel(self._gram, problem, tol, control, **steps)
                 return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
         solve = margins.solve if problem.split and self.examples.classes else smo.solve
+        if self.examples.task == "one_class":
+            solve = margins.solve_one_class
         solution = solve(self._gram, problem, tol, control)
         return self._with_slope(problem, solution) if params.kernel == "linear" else solution
 

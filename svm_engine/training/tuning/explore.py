@@ -19,6 +19,7 @@ _GROWTH = 4  # from one sample to the next
 _FEWEST_ROWS = 600  # in a sample
 _FEWEST_OF_A_CLASS = 30
 _DECISIVE_ROWS = 6000  # held-out rows that tell two settings apart well enough
+_FEW_ROWS = 200  # held-out rows, on which the leader of a large field is mostly lucky
 _FOLDS_ON_A_SAMPLE = 2
 _WORTH_A_STEP = 0.1  # of the noise: the gain for which the climb goes on
 
@@ -95,11 +96,10 @@ class _Race:
     def _contenders(self, field: list[Setting], leader: Setting, folds: int) -> list[Setting]:
         """The fewer rows have been seen, the more settings go on."""
         behind = {each: self._board.lead(leader, each) for each in field if self._board.fold_scores(each)}
-        noise, room = self.noise(leader, folds), round(_DECISIVE_ROWS / (folds * self._rows_per_fold))
-        kept = [
-            each for each in sorted(behind, key=behind.__getitem__)[: max(2, room)] if behind[each] <= noise
-        ]
-        return [each for each in field if each in kept]
+        seen = folds * self._rows_per_fold
+        margin = self.noise(leader, folds) * (2 if seen < _FEW_ROWS else 1)
+        closest = sorted(behind, key=behind.__getitem__)[: max(2, round(_DECISIVE_ROWS / seen))]
+        return [each for each in field if each in closest and behind[each] <= margin]
 
 
 def _telling_rows(study: Study) -> float:
