@@ -58,8 +58,10 @@ class CachedOperator:
             self._operator.product(rows, centres[~kept], weights[~kept], out, threads)
 
     def _keep(self, centres: Indices, threads: int) -> None:
-        new = centres[self._line_of[centres] < 0][: len(self._lines) - self._used]
-        if len(new):
+        new = centres[self._line_of[centres] < 0]
+        if len(new) and 2 * (self._used + len(new)) > len(self._rows):  # the rest will be wanted too
+            new = self._rows[self._line_of[self._rows] < 0]
+        if len(new := new[: len(self._lines) - self._used]):
             self._operator.fill(self._rows, new, self._lines[self._used :], threads)
             self._line_of[new] = self._used + np.arange(len(new))
             self._used += len(new)

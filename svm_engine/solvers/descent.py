@@ -8,10 +8,10 @@ from svm_engine.solvers import rounds
 from svm_engine.solvers.interior import step_across, step_inside
 from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
-from svm_engine.solvers.variables import Variables, part_of, select, slopes_of, within_reach
+from svm_engine.solvers.variables import Slopes, Variables, part_of, select, slopes_of, within_reach
 
 _LARGEST_WORKING_SET = 1984
-_WORK_PER_CALL = 3e7  # multiply-adds between two looks at the clock
+_WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.75  # the share of the variables that can still move
 
 
@@ -28,35 +28,30 @@ class Descent:
             if self._control.out_of_time():
                 return "time_limit"
             self._control.report_convergence(self._first, slopes.violation, self._goal)
-            size = self._working_set_size(v)
+            size = self._working_set_size(v, slopes)
             if watch.is_slow(slopes.violation, size):
                 if size < min(_LARGEST_WORKING_SET, len(v.beta)):
                     self._least_size = 2 * size + 64
                 elif watch.is_stuck(slopes.violation):
                     return "stalled"
-            if len(v.beta) > 2 * size and len(active := within_reach(v, slopes, 0.0)) < _SHRINK_BELOW * len(
-                v.beta
-            ):
-                reason = self._run_part(v, active, max(tol, 0.1 * slopes.violation))
-                if reason != "converged":
+            if (active := _worth_shrinking_to(v, slopes, size)) is not None:
+                if (reason := self._run_part(v, active, max(tol, 0.1 * slopes.violation))) != "converged":
                     return reason
                 watch.rounds += 1
                 continue
-            count = max(
-                1, min(16, int(_WORK_PER_CALL / (size * len(v.beta) * self._operator.work_per_entry / 8)))
-            )
-            chosen, solved = self._rounds(v, chosen, tol, size, count)
-            watch.rounds += count
+            chosen, solved = self._rounds(v, chosen, tol, size, watch)
             if not solved and self._operator.is_single:
                 return "stalled"
             if not solved:
-                self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960
                 chosen = self._interior_round(v, chosen, tol)
         return "converged"
 
-    def _working_set_size(self, v: Variables) -> int:
-        """An odd number of vectors: lines that are a power of two apart would share too few cache sets."""
-        size = 960 if len(v.beta) > 8000 else 448 if len(v.beta) > 2500 else 320
+    def _working_set_size(self, v: Variables, slopes: Slopes) -> int:
+        count = len(v.beta)
+        # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
+        size = 960 if count > 8000 else 448 if count > 2500 else 320
+        if size < count <= _LARGEST_WORKING_SET and np.count_nonzero(slopes.up == slopes.down) > size:
+            return count  # one that cannot hold the free variables goes in circles
         return min(max(size, self._least_size), _LARGEST_WORKING_SET)
 
     def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
@@ -74,17 +69,21 @@ class Descent:
         v.gradient[outside], v.gradient[inside], v.beta[inside] = gradient, part.gradient, part.beta
         return reason
 
-    def _rounds(
-        self, v: Variables, chosen: Indices, tol: float, size: int, count: int
-    ) -> tuple[Indices, bool]:
-        operator, threads = self._operator, self._control.threads() if count <= 4 else 1
-        if threads == 1 and operator.is_single and isinstance(operator, TiledOperator):
-            return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
-        return rounds.run_rounds(operator, v, chosen, tol, size, count, threads)
+    def _rounds(self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch") -> tuple[Indices, bool]:
+        """Small rounds run several at a time, compiled; large ones share out their kernel work."""
+        operator = self._operator
+        if operator.is_single and isinstance(operator, TiledOperator):
+            count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
+            if count > 4:
+                watch.rounds += count
+                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
+        watch.rounds += 1
+        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
+        self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960
         slopes = slopes_of(v)
-        chosen = select(v, slopes, chosen, self._working_set_size(v))
+        chosen = select(v, slopes, chosen, self._least_size)
         sub, block = subproblem(v, slopes, chosen), self._operator.block(v.rows[chosen])
         rounds.add_ridge(block, v, chosen)
         if v.epsilon and 2 * len(chosen) <= _LARGEST_WORKING_SET:
@@ -93,6 +92,13 @@ class Descent:
             step_inside(block, sub, tol, self._control)
         self._operator.product(v.rows, *rounds.accept(v, chosen, sub), v.gradient, self._control.threads())
         return chosen
+
+
+def _worth_shrinking_to(v: Variables, slopes: Slopes, size: int) -> Indices | None:
+    if len(v.beta) <= 2 * size:
+        return None
+    active = within_reach(v, slopes, 0.0)
+    return active if len(active) < _SHRINK_BELOW * len(v.beta) else None
 
 
 class _StallWatch:
