@@ -50,8 +50,8 @@ class Descent:
         count = len(v.beta)
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
         size = 960 if count > 8000 else 448 if count > 2500 else 320
-        if size < count <= _LARGEST_WORKING_SET and np.count_nonzero(slopes.up == slopes.down) > size:
-            return count  # one that cannot hold the free variables goes in circles
+        if size < count <= _LARGEST_WORKING_SET and 2 * np.count_nonzero(slopes.up == slopes.down) > count:
+            return count  # with most variables free, a smaller one goes in circles
         return min(max(size, self._least_size), _LARGEST_WORKING_SET)
 
     def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
@@ -69,7 +69,9 @@ class Descent:
         v.gradient[outside], v.gradient[inside], v.beta[inside] = gradient, part.gradient, part.beta
         return reason
 
-    def _rounds(self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch") -> tuple[Indices, bool]:
+    def _rounds(
+        self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch"
+    ) -> tuple[Indices, bool]:
         """Small rounds run several at a time, compiled; large ones share out their kernel work."""
         operator = self._operator
         if operator.is_single and isinstance(operator, TiledOperator):
