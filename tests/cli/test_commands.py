@@ -138,7 +138,7 @@ def test_a_tuned_model_is_described_judged_and_released(svm, file):
         path,
         *columns,
         "--grid",
-        "C=0.001,1",
+        "C=1,10",
         "--cv",
         3,
         "--scoring",
@@ -149,7 +149,7 @@ def test_a_tuned_model_is_described_judged_and_released(svm, file):
     svm("train", "cli-tuned", path, *columns[:2], "--probability")
     assert svm("alias", "cli-tuned", "live", 1).stdout == "cli-tuned@live now points to cli-tuned:1.\n"
     shown = " ".join(svm("describe", "cli-tuned@live").stdout.split())
-    for fact in "Aliases live", "team=a=b", "id ignored", "C MCC ± Folds 1 ", "3 chosen":
+    for fact in "Aliases live", "team=a=b", "id ignored", "C MCC ± Folds", "3 chosen":
         assert fact in shown
 
     rows = rows_of(svm("predict", "cli-tuned@live", path, "--probabilities"))

@@ -45,7 +45,7 @@ def test_the_wheel_holds_two_packages_and_needs_four_libraries(wheel):
     [metadata] = [
         message_from_bytes(wheel.read(name)) for name in wheel.namelist() if name.endswith("METADATA")
     ]
-    needs = {Requirement(line).name for line in metadata.get_all("Requires-Dist")}
+    needs = {Requirement(line).name for line in metadata.get_all("Requires-Dist") if "extra ==" not in line}
     assert needs == {"grpcio", "narwhals", "numpy", "protobuf"}
 
 

@@ -14,6 +14,9 @@ type Column = NDArray[Any]
 
 _FIELD_OF_KIND = {"f": "numbers", "i": "integers", "u": "integers", "b": "flags"}
 _DTYPE_OF_FIELD = {"numbers": np.float64, "integers": np.int64, "flags": np.bool_, "texts": object}
+_ENTRIES = pb.Column.DESCRIPTOR.fields_by_name
+_NAME = _ENTRIES["name"]
+_DTYPE_OF_ENTRY: dict[Any, type] = {_ENTRIES[field]: dtype for field, dtype in _DTYPE_OF_FIELD.items()}
 _FEW = 30
 """Up to about this many numbers, a list reaches NumPy sooner than protobuf's own copy."""
 _TEXT_KINDS = "OUT"
@@ -57,7 +60,15 @@ def _fill_texts(message: pb.Column, texts: list[str], compact: bool) -> None:
 
 def decode_column(message: pb.Column, field: str = "column") -> Column:
     """`field` is what an error calls the column. One without values is an empty float64 array."""
-    filled = [(entry.name, values) for entry, values in message.ListFields() if entry.name in _DTYPE_OF_FIELD]
+    fields = message.ListFields()  # in the order of their numbers: the name, then the values, then the codes
+    if (
+        len(fields) == 2
+        and fields[0][0] is _NAME
+        and len(values := fields[1][1]) <= _FEW
+        and (dtype := _DTYPE_OF_ENTRY.get(fields[1][0]))
+    ):
+        return np.array(values[:], dtype)  # the usual case of a row to predict, quickly
+    filled = [(entry.name, values) for entry, values in fields if entry.name in _DTYPE_OF_FIELD]
     if len(filled) > 1:
         names = " and ".join(name for name, _ in filled)
         raise MalformedError(f"{_title(message.name, field)} has {names}; fill only one of them")
