@@ -257,6 +257,13 @@ def test_prediction_matches_names_and_reads_the_models_kinds(file):
     assert (examples.targets.tolist(), examples.kept["note"].tolist()) == (["007", "007"], ["NA", "=1"])
 
 
+def test_a_category_in_another_spelling_is_read_as_the_one_level_that_it_can_mean(file):
+    model = Expected(1, {"site": "category"}, levels={"site": ["", "North", "a", "A"]})
+    examples = read_for_model(file("site,x\nnorth,1\nNorth.,2\nA,3\na.,4\nWest,5\n,6\n"), Reading(), model)
+    assert examples.features["site"].tolist() == ["North", "North", "A", "a.", "West", ""]
+    assert "'north'" in examples.notes[0]
+
+
 def test_a_missing_column_is_named(file):
     with pytest.raises(InputError, match=r"needs the columns \['mass'\]"):
         read_for_model(file("length,site,other\n1,x,2\n"), Reading(), MODEL)

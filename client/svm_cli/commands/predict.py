@@ -54,9 +54,13 @@ def predict(
 def read_examples(file: Path, reading: Reading, model: ModelInfo, *, labelled: bool = False) -> Examples:
     """A file's rows as the model takes them."""
     kinds = {column.name: column.kind for column in model.columns}
+    levels = {column.name: column.levels for column in model.columns if column.levels}
     classes = [] if model.classes is None else model.classes.tolist()
     examples = read_for_model(
-        file, reading, Expected(model.n_features, kinds, model.target, classes, model.tags), labelled=labelled
+        file,
+        reading,
+        Expected(model.n_features, kinds, model.target, classes, model.tags, levels),
+        labelled=labelled,
     )
     for line in examples.notes:
         note(line)

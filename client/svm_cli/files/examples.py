@@ -39,6 +39,7 @@ class Expected:
     target: str = ""
     classes: Sequence[Any] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def needed(self) -> list[str]:

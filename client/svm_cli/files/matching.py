@@ -1,11 +1,14 @@
 """Finds the columns that a model takes in a file: by name where both have names, and else in order."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from svm_cli.errors import InputError, quoted
 from svm_cli.files.columns import as_flags, as_labels, as_numbers, as_numbers_or_times, as_text
 from svm_cli.files.examples import Column, Examples, Expected, Reading
-from svm_cli.files.names import folded, position_in
+from svm_cli.files.names import folded, folded_value, position_in
 from svm_cli.files.notation import is_word
 from svm_cli.files.sheet import Sheet
 from svm_cli.files.tables import TARGET_PLACE_TAG, USUAL_TARGETS, content_columns
@@ -27,7 +30,7 @@ def prediction_table(
 
     kept = [sheet.names.choose(choice, "--keep") for choice in reading.keep]
     examples = Examples(
-        _features(sheet, model, positions),
+        _features(sheet, model, positions, notes),
         kept={sheet.names.all[at]: sheet.texts(at) for at in kept},
         notes=notes,
     )
@@ -138,8 +141,28 @@ def _holds_classes(sheet: Sheet, at: int, model: Expected) -> bool:
     return bool(labels) and labels <= set(model.classes)
 
 
-def _features(sheet: Sheet, model: Expected, positions: list[int]) -> dict[str, Column] | Column:
+def _features(
+    sheet: Sheet, model: Expected, positions: list[int], notes: list[str]
+) -> dict[str, Column] | Column:
     if not model.kinds:
         return np.column_stack([as_numbers(sheet, at) for at in positions])
     columns = zip(model.needed, positions, strict=True)
-    return {name: _READERS.get(model.kinds[name], as_text)(sheet, at) for name, at in columns}
+    table = {name: _READERS.get(model.kinds[name], as_text)(sheet, at) for name, at in columns}
+    return table | {
+        name: _respelled(name, table[name], levels, notes) for name, levels in model.levels.items()
+    }
+
+
+def _respelled(name: str, cells: Column, levels: Sequence[str], notes: list[str]) -> Column:
+    """Otherwise "Female" would count as no known level, where "female" is the one that it can mean."""
+    meanings = defaultdict(list)
+    for level in filter(None, levels):
+        meanings[folded_value(level)].append(level)
+    unseen = sorted(set(cells) - set(levels))
+    meant = {cell: alike[0] for cell in unseen if len(alike := meanings[folded_value(cell)]) == 1}
+    if not meant:
+        return cells
+    notes.append(
+        f"In column {quoted(name)}, {quoted(list(meant))} was read as {quoted(list(meant.values()))}."
+    )
+    return np.array([meant.get(cell, cell) for cell in cells], dtype=object)

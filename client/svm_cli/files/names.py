@@ -13,6 +13,10 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
+def folded_value(text: str) -> str:
+    return folded(text).rstrip(".")
+
+
 def unnamed(position: int) -> str:
     return f"column{position + 1}"
 

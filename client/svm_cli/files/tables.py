@@ -7,7 +7,7 @@ import numpy as np
 from svm_cli.errors import InputError, quoted
 from svm_cli.files.columns import as_found, as_numbers, as_targets, as_text
 from svm_cli.files.examples import Column, Examples, Reading
-from svm_cli.files.names import folded
+from svm_cli.files.names import folded, folded_value
 from svm_cli.files.sheet import Sheet
 
 USUAL_TARGETS = ("target", "label", "class")
@@ -96,6 +96,6 @@ def _spelling_notes(columns: dict[str, Column]) -> Iterator[str]:
     for name, values in columns.items():
         spellings: dict[str, str] = {}
         for value in dict.fromkeys(values) if values.dtype == object else ():
-            if (other := spellings.setdefault(folded(value).rstrip("."), value)) != value:
+            if (other := spellings.setdefault(folded_value(value), value)) != value:
                 yield f"In column {quoted(name)}, {quoted(other)} and {quoted(value)} count as different."
                 break
