@@ -87,6 +87,15 @@ def test_tiny_classes_are_not_inverted(sizes, seed):
         assert probabilities[y == code, code].min() > probabilities[y != code, code].max()
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_tiny_c_that_ranks_well_is_calibrated_well(classes):
+    y = np.arange(classes * 251) % classes  # 51 of each are seen, so folds differ in their largest class
+    X = np.random.default_rng(0).normal(size=(len(y), 3)) + 3 * np.eye(3)[y]
+    seen, new = slice(classes * 51), slice(classes * 51, None)
+    tiny, usual = (fit(X[seen], y[seen], C=C, probability=True) for C in (1e-4, 1))
+    assert log_loss(y[new], tiny.predict_proba(X[new])) < log_loss(y[new], usual.predict_proba(X[new])) + 0.15
+
+
 def test_a_model_without_them_says_how_to_get_them():
     X, y = blobs(0)
     with pytest.raises(InvalidInputError, match="Train it with probability=True"):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_engine.control import Control
 from svm_engine.data import Matrix
@@ -17,6 +18,9 @@ from svm_engine.training.tuning.pieces import Outcome, Piece, Study, run_piece
 from svm_engine.training.tuning.rules import Setting
 from svm_engine.training.tuning.scores import scores_of
 from svm_engine.training.tuning.search import Findings, held_out_metrics
+
+_ROWS_FOR_A_LEVEL = 128
+_FEWEST_FOR_A_LEVEL = 8  # with fewer, the final values would leak into the held-out ones
 
 
 def hold_out(study: Study, setting: Setting, control: Control) -> dict[int, Outcome]:
@@ -51,7 +55,11 @@ def calibration_of(
     """
     examples = study.examples
     parts = [np.flatnonzero(study.folds == fold) for fold in outcomes]
-    values = [outcome.values for outcome in outcomes.values() if outcome.values is not None]
+    values = [
+        _levelled(outcome.values, machines(matrix[rows[:: _stride(len(rows))]]))
+        for rows, outcome in zip(parts, outcomes.values(), strict=True)
+        if outcome.values is not None
+    ]
     seen = np.bincount(
         examples.targets[np.isin(study.folds, list(outcomes))], minlength=len(examples.classes)
     )
@@ -69,3 +77,18 @@ def calibration_of(
         log_loss = float(np.average(losses, weights=weights))
         scores.append(scores_of(study.scoring, targets, decisions, weights) | {"log_loss": log_loss})
     return calibration, held_out_metrics(scores)
+
+
+def _levelled(values: NDArray[np.float32], final: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Moves a fold's values to the level of the `final` machines, where they are far from it.
+
+    At a low C one row more of a class swings the intercept by more than all the features do, and folds
+    that each rank well would pool into noise. `final` is for every few of the fold's rows.
+    """
+    away = (values[:, :: _stride(values.shape[1])] - final).mean(axis=1)
+    is_far = (np.abs(away) > final.std(axis=1) / 2) & (final.shape[1] >= _FEWEST_FOR_A_LEVEL)
+    return (values - np.where(is_far, away, 0.0)[:, None]).astype(np.float32)
+
+
+def _stride(rows: int) -> int:
+    return 1 + rows // _ROWS_FOR_A_LEVEL
