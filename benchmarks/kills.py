@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import grpc
@@ -50,7 +50,7 @@ class Victim:
         for worker in filter(_is_alive, server.children()):
             worker.kill()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._process.communicate()
 
     def orphans(self) -> list[int]:
@@ -75,25 +75,41 @@ class Victim:
             raise SystemExit(f"The server did not start:\n{log.read_text()}")
 
 
+class Traffic:
+    """Repeats each step on a thread: flat out while kills are falling, and gently while a worker starts."""
+
+    def __init__(self, steps: list[Callable[[], None]]) -> None:
+        self.faults: list[str] = []
+        self.heavy = threading.Event()
+        self._done = threading.Event()
+        self._threads = [threading.Thread(target=self._repeat, args=[step], daemon=True) for step in steps]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._done.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _repeat(self, step: Callable[[], None]) -> None:
+        while not self._done.wait(0.01):
+            self.heavy.wait(0.2)
+            try:
+                step()
+            except Exception as error:
+                if not is_cut_off(error):
+                    self.faults.append(f"a call failed: {error}")
+
+
 def run(kills: int, seed: int) -> tuple[dict[str, int], list[str]]:
     """What was done, and the faults that were found."""
-    faults: list[str] = []
     with tempfile.TemporaryDirectory() as folder:
-        victim, done = Victim(Path(folder)), threading.Event()
-        try:
-            with grpc.insecure_channel(victim.address, _RECONNECT) as channel:
-                load = Load(SvmServiceStub(channel))
-                threads = [threading.Thread(target=_repeat, args=(s, done, faults)) for s in load.steps()]
-                for thread in threads:
-                    thread.start()
-                server_kills = _kill(victim, load, kills, random.Random(seed))
-                done.set()
-                for thread in threads:
-                    thread.join()
-                faults += load.faults()
-        finally:
-            done.set()
-            victim.stop()
+        victim = Victim(Path(folder))
+        with closing(victim), grpc.insecure_channel(victim.address, _RECONNECT) as channel:
+            load = Load(SvmServiceStub(channel))
+            with closing(Traffic(load.steps())) as traffic:
+                server_kills = _kill(victim, load, traffic, kills, random.Random(seed))
+            faults = [*traffic.faults, *load.faults()]
         with suppress(TimeoutError):
             _wait_until(lambda: not victim.orphans(), "", seconds=20)
         faults += [f"process {pid} outlived its server" for pid in victim.orphans()]
@@ -108,33 +124,26 @@ def run(kills: int, seed: int) -> tuple[dict[str, int], list[str]]:
     return counts, faults
 
 
-def _kill(victim: Victim, load: Load, kills: int, choices: random.Random) -> int:
+def _kill(victim: Victim, load: Load, traffic: Traffic, kills: int, choices: random.Random) -> int:
     of_server = [number % 2 == 0 for number in range(kills)]
     choices.shuffle(of_server)
     for number, server in enumerate(of_server):
         if number % _BURST == 0:
-            _wait_for_new_work(load)
+            _wait_for_new_work(load, traffic)
         time.sleep(choices.uniform(0, _LONGEST_PAUSE))
         (victim.restart if server else victim.kill_a_worker)()
-    _wait_for_new_work(load)
+    _wait_for_new_work(load, traffic)
     return sum(of_server)
 
 
-def _wait_for_new_work(load: Load) -> None:
+def _wait_for_new_work(load: Load, traffic: Traffic) -> None:
+    traffic.heavy.clear()
     known = set(load.labels)
     _wait_until(
         lambda: any(job.version for job in load.endings.copy().values() if job.id not in known),
         "no job succeeded after a kill",
     )
-
-
-def _repeat(step: Callable[[], None], done: threading.Event, faults: list[str]) -> None:
-    while not done.wait(0.02):
-        try:
-            step()
-        except Exception as error:
-            if not is_cut_off(error):
-                faults.append(f"a call failed: {error}")
+    traffic.heavy.set()
 
 
 def _wait_until(condition: Callable[[], bool], failure: str, seconds: float = PATIENCE_SECONDS) -> None:
