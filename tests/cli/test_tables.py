@@ -262,6 +262,8 @@ def test_a_category_in_another_spelling_is_read_as_the_one_level_that_it_can_mea
     examples = read_for_model(file("site,x\nnorth,1\nNorth.,2\nA,3\na.,4\nWest,5\n,6\n"), Reading(), model)
     assert examples.features["site"].tolist() == ["North", "North", "A", "a.", "West", ""]
     assert "'north'" in examples.notes[0]
+    labelled = read_for_model(file(CLEAN.replace("thé", "Thé.")), Reading(), MODEL, labelled=True)
+    assert labelled.targets.tolist() == LABELS
 
 
 def test_a_missing_column_is_named(file):

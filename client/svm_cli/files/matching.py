@@ -39,6 +39,8 @@ def prediction_table(
             name = f" {quoted(model.target)}" if model.target else ""
             raise InputError(f"there is no target column{name} to compare with. Name it with --target.")
         examples.targets = as_labels(sheet, target, model.classes)
+        if examples.targets.dtype == object:
+            examples.targets = _respelled(sheet.names.all[target], examples.targets, model.classes, notes)
     return examples
 
 
