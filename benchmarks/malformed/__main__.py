@@ -91,8 +91,9 @@ class Caller:
 
     def _send(self, case: int, method: str, messages: list[bytes]) -> str:
         path = f"/{METHODS[method].containing_service.full_name}/{method}"
+        call: grpc.StreamStreamMultiCallable[bytes, bytes] = self._channel.stream_stream(path)
         try:
-            list(self._channel.stream_stream(path)(iter(messages), timeout=HANG_SECONDS))
+            list(call(iter(messages), timeout=HANG_SECONDS))
         except grpc.RpcError as error:
             if error.code().name not in FAIR_ANSWERS:
                 self.faults.append(f"case {case}, {method}: {error.code().name}: {error.details()}")

@@ -31,7 +31,7 @@ def damaged_file(valid: bytes, random: Random) -> bytes:
 def _damaged_json(value: Any, random: Random) -> Any:
     if not (isinstance(value, dict | list) and value) or random.random() < 0.05:
         alike: dict[type, tuple[Any, ...]] = {int: WHOLE, float: REAL, str: TEXT}
-        others = random.choice(
+        others: Any = random.choice(
             (WHOLE, REAL, TEXT, (None, True, [], {}, [1], [10**30, 1], ["a", "a"], "\ud800"))
         )
         return random.choice(alike.get(type(value), others) if random.random() < 0.7 else others)

@@ -93,11 +93,12 @@ def damaged_bytes(data: bytes, random: Random) -> bytes:
 
 def _damage(message: Message, random: Random) -> None:
     """Mostly follows the fields that are set, so that the damage reaches deep."""
-    filled = [field for field, _ in message.ListFields()]
+    filled: list[Any] = [field for field, _ in message.ListFields()]
     follow = filled and message.DESCRIPTOR.name != "TrainOptions" and random.random() < 0.8
-    if not (fields := filled if follow else list(message.DESCRIPTOR.fields)):
+    fields: list[Any] = filled if follow else list(message.DESCRIPTOR.fields)
+    if not fields:
         return
-    field: Any = random.choices(fields, [3 if field.message_type else 1 for field in fields])[0]
+    field = random.choices(fields, [3 if field.message_type else 1 for field in fields])[0]
     try:
         if random.random() < 0.05:
             message.ClearField(field.name)

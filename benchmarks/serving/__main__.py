@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import grpc
 import numpy as np
 import psutil
 from numpy.typing import NDArray
@@ -19,7 +18,7 @@ from benchmarks.datasets import DEFAULT_FOLDER
 from benchmarks.peers import ROOT
 from benchmarks.service import Server, start_server
 from benchmarks.serving import empty, rivals
-from benchmarks.serving.load import CHANNEL_OPTIONS, Tally, many_clients, many_streams, one_by_one
+from benchmarks.serving.load import Tally, connected, many_clients, many_streams, one_by_one
 from benchmarks.serving.rivals import INFER, Running, infer_request, inferred_labels
 from svm_api import svm_pb2 as pb
 from svm_api.codec import encode_features
@@ -92,15 +91,13 @@ def our_trials(server: Server, rows: Array) -> Iterator[Trial]:
 def empty_trials(stack: ExitStack) -> Iterator[Trial]:
     for kind in ("threads", "uvloop"):
         server, name = stack.enter_context(rivals.empty_server(kind)), f"{EMPTY}, {kind}"
-        call = stack.enter_context(grpc.insecure_channel(server.address, CHANNEL_OPTIONS)).unary_unary(
-            empty.PATH
-        )
+        call = stack.enter_context(connected(server.address, empty.PATH))
         yield Trial(ROW, name, server.pid, partial(one_by_one, partial(call, b"")))
         yield Trial(CLIENTS, name, server.pid, partial(many_clients, server.address, empty.PATH, b""))
 
 
 def mlserver_trials(stack: ExitStack, server: Running, rows: Array, our_labels: Array) -> Iterator[Trial]:
-    infer = stack.enter_context(grpc.insecure_channel(server.address, CHANNEL_OPTIONS)).unary_unary(INFER)
+    infer = stack.enter_context(connected(server.address, INFER))
 
     def predict(given: Array) -> Array:
         return inferred_labels(infer(infer_request("plain", given)))

@@ -3,8 +3,8 @@
 import asyncio
 import statistics
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from typing import NamedTuple
 
 import grpc
@@ -27,6 +27,12 @@ class Tally(NamedTuple):
     seconds_each: float
 
 
+@contextmanager
+def connected(address: str, path: str) -> Iterator[Callable[[bytes], bytes]]:
+    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+        yield channel.unary_unary(path)
+
+
 def one_by_one(call: Callable[[], object], seconds: float) -> Tally:
     """The median time of a call."""
     times, end = [timed(call).seconds], time.perf_counter() + seconds
@@ -37,7 +43,8 @@ def one_by_one(call: Callable[[], object], seconds: float) -> Tally:
 
 def many_clients(address: str, path: str, request: bytes, seconds: float) -> Tally:
     async def client(channel: grpc.aio.Channel, end: float) -> int:
-        call, count = channel.unary_unary(path), 0
+        call: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(path)
+        count = 0
         while time.perf_counter() < end:
             await call(request)
             count += 1
@@ -48,7 +55,8 @@ def many_clients(address: str, path: str, request: bytes, seconds: float) -> Tal
 
 def many_streams(address: str, path: str, request: bytes, seconds: float) -> Tally:
     async def client(channel: grpc.aio.Channel, end: float) -> int:
-        stream, count = channel.stream_stream(path)(), 0
+        stream: grpc.aio.StreamStreamCall[bytes, bytes] = channel.stream_stream(path)()
+        count = 0
         for _ in range(WINDOW):
             await stream.write(request)
         while time.perf_counter() < end:

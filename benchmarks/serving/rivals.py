@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.peers import ROOT
-from benchmarks.serving.load import CHANNEL_OPTIONS
+from benchmarks.serving.load import connected
 from svm_server.inference import inference_pb2 as oip
 
 INFER = "/inference.GRPCInferenceService/ModelInfer"
@@ -57,7 +57,7 @@ def mlserver(python: Path, X: NDArray[Any], y: NDArray[Any]) -> Iterator[Running
         np.save(folder / "y", y)
         subprocess.run([python, "-I", "-c", _FIT], cwd=folder, check=True)
         address, log = _configure(folder), folder / "log"
-        command = [python, "-I", python.with_name("mlserver"), "start", folder]
+        command = [str(python), "-I", str(python.with_name("mlserver")), "start", name]
         with log.open("w") as out, subprocess.Popen(command, cwd=folder, stdout=out, stderr=out) as process:
             try:
                 if not _comes_up(address, X[:1], process):
@@ -94,9 +94,9 @@ def _configure(folder: Path) -> str:
 def _comes_up(address: str, row: NDArray[Any], process: subprocess.Popen[bytes]) -> bool:
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(grpc.RpcError), grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+        with suppress(grpc.RpcError), connected(address, INFER) as infer:
             for model in MLSERVER_MODELS:
-                channel.unary_unary(INFER)(infer_request(model, row), timeout=_START_SECONDS)
+                infer(infer_request(model, row))
             return True
         time.sleep(0.2)
     return False

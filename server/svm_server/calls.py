@@ -30,7 +30,7 @@ type Context = grpc.aio.ServicerContext[bytes, bytes]
 
 _REQUEST_ID_KEY = "x-request-id"
 _UNLOGGED = ("Get", "List", "Watch")  # when they succeed: they change nothing, and are polled
-_END: Any = grpc.aio.EOF  # type: ignore[attr-defined]
+_END: Any = grpc.aio.EOF
 
 
 class Call:

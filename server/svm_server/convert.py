@@ -29,7 +29,7 @@ def declared_shape(features: pb.Features) -> tuple[int, int]:
 
 
 def _length(column: pb.Column) -> int:
-    return max(map(len, (column.numbers, column.integers, column.texts, column.flags, column.codes)))
+    return len(column.codes or column.numbers or column.integers or column.texts or column.flags)
 
 
 def dataset_from(message: pb.Dataset) -> Dataset:

@@ -1,7 +1,7 @@
 """Predict and PredictStream, between their messages and the predictor."""
 
 import itertools
-from collections.abc import AsyncIterator, Hashable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class _Question(NamedTuple):
     features: Features
     wanted: Wanted
 
-    def kind(self) -> Hashable:
+    def kind(self) -> object:
         """Equal for questions whose rows can be stacked and asked as one."""
         features = self.features
         if isinstance(features, dict):

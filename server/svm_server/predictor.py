@@ -1,9 +1,9 @@
 """Runs models: on the event loop when that is quicker than a hand-over, else on threads, slice by slice."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,8 +41,8 @@ class Answer(NamedTuple):
     decision_values: Floats | None
     probabilities: Floats | None
 
-    def rows(self, rows: slice) -> Self:
-        return self._make(None if part is None else part[rows] for part in self)
+    def rows(self, rows: slice) -> Answer:
+        return Answer._make(None if part is None else part[rows] for part in self)
 
 
 class _Profile:
@@ -60,7 +60,7 @@ class _Profile:
         self.slice_rows = int(
             max(_LEAST_SLICE, min(_SLICE_WORK / work, _SLICE_VALUES / (self.values + width)))
         )
-        self.tried: set[Hashable] = set()
+        self.tried: set[object] = set()
         """The forms of earlier calls. A new one may need compiling, so it gets a thread."""
 
     def row_bytes(self, wanted: Wanted) -> int:

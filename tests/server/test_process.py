@@ -3,6 +3,7 @@ import subprocess
 import tempfile
 import threading
 
+import grpc
 import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -95,6 +96,18 @@ def test_the_health_of_the_service_can_be_asked_by_name(server):
     wait_until_ready(server)
     check = health_pb2_grpc.HealthStub(server.channel).Check
     assert check(health_pb2.HealthCheckRequest(service="svm.v1.SvmService")).status == HEALTH.SERVING
+
+
+def test_a_caller_that_pings_through_a_long_silence_is_not_dropped(server):
+    """By default, gRPC would hang up at the third ping."""
+    pinging = {
+        "grpc.keepalive_time_ms": 5000,
+        "grpc.http2.max_pings_without_data": 0,
+        "grpc.enable_http_proxy": 0,
+    }
+    with grpc.insecure_channel(server.address, list(pinging.items())) as channel:
+        watch = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest(), timeout=22)
+        refusal("DEADLINE_EXCEEDED", list, watch)
 
 
 def test_the_serving_process_loads_neither_torch_nor_scikit_learn(server):
