@@ -47,7 +47,7 @@ class Limits:
     queue: int = _limit(10_000, "jobs that wait for a worker")
     calls: int = _limit(10_000, "calls in flight, open streams included")
     job_seconds: int = _limit(86_400, "the time that one job may train")
-    job_memory_mb: int = _limit(int(0.8 * _usable_memory() / MB), "the memory of one worker")
+    job_memory_mb: int = _limit(int(0.8 * _usable_memory() / MB), "what a job adds to its worker's memory")
 
     def check_shape(self, rows: int, columns: int) -> None:
         if rows > self.rows:
