@@ -39,7 +39,7 @@ async def serve(settings: Settings) -> None:
     gate = Gate(_tokens(settings), limits.calls)
     workers = settings.workers or min(cores, _MOST_DEFAULT_WORKERS)
     with open_store(settings.store, settings.cache_mb * MB) as store:
-        pool = Pool(workers, cores, max_bytes=limits.job_memory_mb * MB)
+        pool = Pool(workers, cores, max_bytes=limits.job_memory_mb * MB, cluster=settings.dask)
         queue, predictor = _queue(store, pool, limits), Predictor(store.models, limits)
         transport = Transport(settings)
         _add_services(transport, gate, store, queue, predictor, limits)

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class Settings:
     listen: str
     metrics: str | None
     workers: int | None
+    dask: str | None
     cache_mb: int
     drain_seconds: int
     log_format: str
@@ -68,6 +70,13 @@ def _add_service(group: Group) -> None:
     add("--listen", "ADDRESS", _listen_address, "127.0.0.1:50051", "HOST:PORT or unix:PATH, for gRPC")
     add("--metrics", "ADDRESS", _metrics_address, "127.0.0.1:9464", "HOST:PORT for Prometheus, or off")
     add("--workers", "N", _whole(1, 1024), None, "jobs that train at once (default: the cores, up to 4)")
+    add(
+        "--dask",
+        "ADDRESS",
+        _dask_address,
+        None,
+        "tcp://HOST:PORT or tls://HOST:PORT of a Dask scheduler to train on",
+    )
     add("--cache-mb", "N", _whole(0, 2**30), "1024", "memory for loaded models")
     add("--drain-seconds", "N", _whole(0, 86400), "8", "how long calls may take to finish at shutdown")
     add("--log-format", "FORM", _one_of("text", "json"), "text", "text or json")
@@ -150,6 +159,14 @@ def _metrics_address(text: str) -> str | None:
     if text == "off":
         return None
     split_address(text)
+    return text
+
+
+def _dask_address(text: str) -> str:
+    if not re.fullmatch(rf"(tcp://|tls://)?{_HOST_AND_PORT.pattern}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not tcp://HOST:PORT or tls://HOST:PORT")
+    if not find_spec("distributed"):
+        raise argparse.ArgumentTypeError("it needs Dask. Install svm-service[cluster]")
     return text
 
 

@@ -21,6 +21,8 @@ class WorkerLostError(EngineError):
 class Order:
     dataset: Path
     options: dict[str, Any]
+    cluster: str | None = None
+    """The address of a Dask scheduler that is to do the work."""
 
 
 @dataclass(frozen=True)

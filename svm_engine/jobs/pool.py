@@ -15,7 +15,11 @@ _SECONDS_AFTER_FAILED_START = 1.0
 
 
 class Pool:
-    def __init__(self, size: int, cores: int, max_bytes: int | None = None) -> None:
+    def __init__(
+        self, size: int, cores: int, max_bytes: int | None = None, cluster: str | None = None
+    ) -> None:
+        """With a `cluster`, each worker hands its job to that Dask scheduler and follows it."""
+        self.cluster = cluster
         self.workers: list[Worker] = []
         self.replaced = 0
         self._size, self._cores, self._max_bytes = size, cores, max_bytes

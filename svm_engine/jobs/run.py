@@ -57,7 +57,7 @@ class Run:
 
     async def _attempt(self) -> bytes:
         submitted = self.job.submitted
-        order = Order(self._store.datasets.path(submitted.dataset_id), submitted.options)
+        order = Order(self._store.datasets.path(submitted.dataset_id), submitted.options, self._pool.cluster)
 
         async def started() -> None:
             await self._record(Started())

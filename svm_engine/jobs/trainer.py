@@ -2,18 +2,24 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 from numba.core import event
 
 from svm_engine.control import Control
+from svm_engine.data import Dataset
 from svm_engine.errors import DamagedError, NotFoundError
 from svm_engine.jobs.messages import Order
 from svm_engine.model.file import dumps
 from svm_engine.store.dataset_file import unpack
+from svm_engine.training import plan
 from svm_engine.training.options import Options
 from svm_engine.training.train import train, warm_up
+lazy from svm_engine.jobs.cluster import connect
 
 __all__ = ["carry_out", "on_first_compile", "warm_up"]
+
+_MOST_BYTES_TO_SHARE = 2**29  # of a file: what its pieces share is larger, and Dask sends 2 GB at most
 
 
 def carry_out(
@@ -23,7 +29,17 @@ def carry_out(
         dataset = unpack(order.dataset)
     except NotFoundError:
         raise DamagedError("The stored training data is gone. Send it again.") from None
-    return dumps(train(dataset, Options.parse(order.options), Control(threads, cancelled, report)))
+    options, control = Options.parse(order.options), Control(threads, cancelled, report)
+    if not order.cluster:
+        return _model_file(dataset, options, control)
+    with connect(order.cluster, options.threads) as cluster:
+        if plan.has_pieces(options) and order.dataset.stat().st_size <= _MOST_BYTES_TO_SHARE:
+            return _model_file(dataset, options, replace(control, spread=cluster.spread))
+        return cluster.run(functools.partial(_model_file, dataset, options), control)
+
+
+def _model_file(dataset: Dataset, options: Options, control: Control) -> bytes:
+    return dumps(train(dataset, options, control))
 
 
 def on_first_compile(tell: Callable[[], None]) -> None:
