@@ -9,7 +9,8 @@ from svm_engine.errors import InvalidInputError
 
 GPU = "cuda"
 """PyTorch's name for it."""
-_WORTH_A_GPU = 1e12  # multiply-adds: seconds on a CPU, which is what starting PyTorch and CUDA takes
+TRAINING_WORK = 1e12  # multiply-adds: seconds on a CPU, which is what starting PyTorch and CUDA takes
+PREDICTION_WORK = 1e10  # less, as a server starts them once for all its calls
 _MOST_VALUES = 2**30  # the GPU holds the rows dense, in both precisions
 
 
@@ -19,13 +20,25 @@ def has_gpu() -> bool:
 
 
 def uses_gpu(device: str | None, work: float, values: int) -> bool:
-    """For about `work` multiply-adds over a matrix of that many `values`, zeros included."""
-    if device != "cuda":
-        return device != "cpu" and work >= _WORTH_A_GPU and values <= _MOST_VALUES and has_gpu()
+    """To train, with about `work` multiply-adds over a matrix of that many `values`, zeros included."""
+    if device == "cuda":
+        require_gpu(values)
+        return True
+    return device != "cpu" and work >= TRAINING_WORK and _can_hold(values)
+
+
+def predicts_on_gpu(work: float, values: int) -> bool:
+    return work >= PREDICTION_WORK and _can_hold(values)
+
+
+def require_gpu(values: int) -> None:
     if not has_gpu():
         raise InvalidInputError('options.device: there is no CUDA GPU here. Use "auto" or "cpu".')
     if values > _MOST_VALUES:
         raise InvalidInputError(
             f'options.device: a GPU takes up to {_MOST_VALUES:,} values, zeros included. Use "auto".'
         )
-    return True
+
+
+def _can_hold(values: int) -> bool:
+    return values <= _MOST_VALUES and has_gpu()

@@ -64,6 +64,7 @@ class TrainOptions:
     max_iter: Annotated[int | None, _solver("For gd: the most steps to take.")] = None
     time_limit: Annotated[float | None, _solver("Seconds after which the best model so far is kept.")] = None
     threads: Annotated[int | None, _solver("The most threads to use.")] = None
+    device: Annotated[str | None, _solver("auto, cpu or cuda.")] = None
     seed: Annotated[int | None, _solver("Seeds every random choice.")] = None
 
     def given(self) -> dict[str, Any]:

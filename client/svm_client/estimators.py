@@ -42,6 +42,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     categorical: Iterable[str] | None = None
     time_limit: float | None = None
     threads: int | None = None
+    device: str | None = None
     seed: int | None = None
     server: fitting.Server = None
     name: str | None = None

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     max_iter: int | None
     time_limit: float | None
     threads: int | None
+    device: str | None
     seed: int | None
     tune: bool | Mapping[str, Iterable[float]] | None
     cv: int | None

@@ -417,6 +417,7 @@ class TrainOptions(_message.Message):
     THRESHOLD_FIELD_NUMBER: _builtins.int
     IGNORE_FIELD_NUMBER: _builtins.int
     CATEGORICAL_FIELD_NUMBER: _builtins.int
+    DEVICE_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """"classify", "regress" or "one_class". Inferred from the targets and the other options."""
     solver: _builtins.str
@@ -475,6 +476,8 @@ class TrainOptions(_message.Message):
     """Calibrates class probabilities on out-of-fold scores."""
     threshold: _builtins.float
     """Two classes: predicts the second when its probability is above this. It implies `probability`."""
+    device: _builtins.str
+    """Where to train: "auto" (default), on a GPU if there is one and the job repays it; "cpu"; or "cuda"."""
     @_builtins.property
     def class_weight(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Multiplies the weights of each class's rows. Keys are labels written as text."""
@@ -524,10 +527,11 @@ class TrainOptions(_message.Message):
         threshold: _builtins.float | None = ...,
         ignore: _abc.Iterable[_builtins.str] | None = ...,
         categorical: _abc.Iterable[_builtins.str] | None = ...,
+        device: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_device", b"_device", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "device", b"device", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "categorical", b"categorical", "class_weight", b"class_weight", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "grid", b"grid", "ignore", b"ignore", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes", "_c", b"_c", "_coef0", b"_coef0", "_cv", b"_cv", "_degree", b"_degree", "_device", b"_device", "_epsilon", b"_epsilon", "_kernel", b"_kernel", "_learning_rate", b"_learning_rate", "_loss", b"_loss", "_max_iter", b"_max_iter", "_multiclass", b"_multiclass", "_nu", b"_nu", "_polynomial_features", b"_polynomial_features", "_probability", b"_probability", "_scale", b"_scale", "_scoring", b"_scoring", "_seed", b"_seed", "_solver", b"_solver", "_task", b"_task", "_threads", b"_threads", "_threshold", b"_threshold", "_time_limit", b"_time_limit", "_tol", b"_tol", "_tune", b"_tune", "balance_classes", b"balance_classes", "c", b"c", "categorical", b"categorical", "class_weight", b"class_weight", "coef0", b"coef0", "cv", b"cv", "degree", b"degree", "device", b"device", "epsilon", b"epsilon", "gamma", b"gamma", "gamma_choice", b"gamma_choice", "gamma_rule", b"gamma_rule", "grid", b"grid", "ignore", b"ignore", "kernel", b"kernel", "learning_rate", b"learning_rate", "loss", b"loss", "max_iter", b"max_iter", "multiclass", b"multiclass", "nu", b"nu", "polynomial_features", b"polynomial_features", "probability", b"probability", "scale", b"scale", "scoring", b"scoring", "seed", b"seed", "solver", b"solver", "task", b"task", "threads", b"threads", "threshold", b"threshold", "time_limit", b"time_limit", "tol", b"tol", "tune", b"tune"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__balance_classes: _TypeAlias = _typing.Literal["balance_classes"]  # noqa: Y015
     _WhichOneofArgType__balance_classes: _TypeAlias = _typing.Literal["_balance_classes", b"_balance_classes"]  # noqa: Y015
@@ -539,6 +543,8 @@ class TrainOptions(_message.Message):
     _WhichOneofArgType__cv: _TypeAlias = _typing.Literal["_cv", b"_cv"]  # noqa: Y015
     _WhichOneofReturnType__degree: _TypeAlias = _typing.Literal["degree"]  # noqa: Y015
     _WhichOneofArgType__degree: _TypeAlias = _typing.Literal["_degree", b"_degree"]  # noqa: Y015
+    _WhichOneofReturnType__device: _TypeAlias = _typing.Literal["device"]  # noqa: Y015
+    _WhichOneofArgType__device: _TypeAlias = _typing.Literal["_device", b"_device"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
     _WhichOneofReturnType__kernel: _TypeAlias = _typing.Literal["kernel"]  # noqa: Y015
@@ -589,6 +595,8 @@ class TrainOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cv) -> _WhichOneofReturnType__cv | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__degree) -> _WhichOneofReturnType__degree | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__device) -> _WhichOneofReturnType__device | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
     @_typing.overload

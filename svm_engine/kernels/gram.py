@@ -100,7 +100,7 @@ class TiledOperator(PointOperator):
         map_threads(sweep, [slice(at, at + step) for at in range(0, len(rows), step)], threads)
 
 
-class CpuGram:
+class RowGram:
     """Computes every value from the rows. `operator` is the back end, by default explicit SIMD."""
 
     def __init__(

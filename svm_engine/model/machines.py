@@ -12,6 +12,7 @@ from scipy import sparse
 from svm_engine.data import Matrix
 from svm_engine.kernels.function import Kernel, overflow_error
 lazy from svm_engine.kernels.expansion import Expansion
+lazy from svm_engine.kernels.torch_backend import TorchExpansion
 
 type Floats = NDArray[np.float64]
 
@@ -29,6 +30,8 @@ class Machines:
     """How much rounding a value may take."""
     vectors: Matrix | None = None
     slopes: Floats | None = None
+    device: str | None = None
+    """The PyTorch device that computes kernel values, in place of the SIMD code. It is never stored."""
 
     def __call__(self, matrix: Matrix) -> Floats:
         """Machines by rows."""
@@ -51,4 +54,5 @@ class Machines:
             return lambda matrix: (matrix @ columns).T
         if self.vectors is None:  # a precomputed kernel: each row holds its values against the training rows
             return lambda matrix: self.dual_coef @ matrix[:, self.support].T
-        return Expansion(self.kernel, self.vectors, self.dual_coef, self.tolerance)
+        parts = self.kernel, self.vectors, self.dual_coef, self.tolerance
+        return TorchExpansion(*parts, self.device) if self.device else Expansion(*parts)

@@ -1,6 +1,6 @@
 """A trained model, and prediction with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from svm_engine import devices
 from svm_engine.data import Column, Features, Matrix, as_features, shape_of, take_rows
 from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.function import Kernel
@@ -20,6 +21,7 @@ lazy from svm_engine.model.voting import count_votes
 
 _WORK_PER_PIECE = 1e7  # multiply-adds that repay a piece's overhead
 _VALUES_PER_PIECE = 2**18  # so that a piece stays in the cache, and a batch's size does not bound memory
+_VALUES_PER_GPU_PIECE = 2**24
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,11 +63,29 @@ class Model:
         count, step = shape_of(features)[0], self._rows_per_piece
         if count <= step:
             return self.decide(self.transform.apply(features))
+        if not self.machines.device and self._repays_a_gpu(count):
+            return self._on_gpu._decisions(features)
 
         def piece(at: int) -> Floats:
             return self.decide(self.transform.apply(take_rows(features, slice(at, at + step)), first_row=at))
 
-        return np.concatenate(map_threads(piece, range(0, count, step), usable_cores()))
+        threads = 1 if self.machines.device else usable_cores()
+        return np.concatenate(map_threads(piece, range(0, count, step), threads))
+
+    def _repays_a_gpu(self, rows: int) -> bool:
+        machines = self.machines
+        if machines.vectors is None or machines.slopes is not None:
+            return False
+        return devices.predicts_on_gpu(rows * self.work_per_row, len(machines.support) * self._gpu_width)
+
+    @property
+    def _gpu_width(self) -> int:
+        """The values that a GPU holds for each row or support vector."""
+        return self.transform.output_width + len(self.machines.intercepts)
+
+    @cached_property
+    def _on_gpu(self) -> Model:
+        return replace(self, machines=replace(self.machines, device=devices.GPU))
 
     def decide(self, matrix: Matrix) -> Floats:
         """The decision values of rows that are already transformed."""
@@ -74,6 +94,8 @@ class Model:
 
     @cached_property
     def _rows_per_piece(self) -> int:
+        if self.machines.device:
+            return max(1, _VALUES_PER_GPU_PIECE // self._gpu_width)
         widest = max(len(self.machines.intercepts), min(self.transform.output_width, 1024))
         rows = min(max(256, _WORK_PER_PIECE / (1 + self.work_per_row)), _VALUES_PER_PIECE / widest)
         return 64 * max(1, int(rows / 64))

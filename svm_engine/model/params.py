@@ -41,6 +41,7 @@ class Params(Record):
     max_iter: int | None = must_be("a whole number above 0", ge=1, lt=2**31)
     time_limit: Positive | None = must_be("a number of seconds above 0")
     threads: int | None = must_be("a whole number above 0", ge=1, lt=2**31)
+    device: Literal["auto", "cpu", "cuda"] | None = None
     seed: int | None = must_be("a whole number, 0 or more", ge=0, lt=2**31)
     cv: int | None = must_be("a number of folds, 2 or more", ge=2, lt=2**31)
     scoring: (

@@ -17,6 +17,7 @@ from svm_engine.solvers.problem import Floats, Problem, Solution, StopReason
 from svm_engine.solvers.rows import Matrix, Rows
 from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
 from svm_engine.solvers.spaces import Function, KernelSpace, LinearSpace, Space, certified, judged
+from svm_engine.solvers.torch_space import TorchSpace
 
 if TYPE_CHECKING:
     from svm_engine.kernels.gram import Gram
@@ -40,15 +41,18 @@ def solve(
     learning_rate: float | None = None,
     max_iter: int | None = None,
     seed: int = 0,
+    device: str | None = None,
 ) -> Solution:
-    """f(x) = slope·x. The problem has one group, with Σβ = 0."""
+    """f(x) = slope·x. The problem has one group, with Σβ = 0. A PyTorch `device` makes the passes over x."""
+
+    def space_of(rows: Rows) -> LinearSpace:
+        return TorchSpace(rows, device) if device else LinearSpace(rows)
+
     if learning_rate is not None:
-        space = LinearSpace(Rows(features, control).take(problem.rows))
+        space = space_of(Rows(features, control).take(problem.rows))
         return _textbook(space, problem, tol, control, learning_rate, max_iter or _TEXTBOOK_STEPS)
     centred = Centred.of(features, problem, control)
-    return centred.restore(
-        _automatic(LinearSpace(centred.rows), centred.problem, tol, control, max_iter, seed)
-    )
+    return centred.restore(_automatic(space_of(centred.rows), centred.problem, tol, control, max_iter, seed))
 
 
 def solve_kernel(

@@ -96,7 +96,7 @@ class LinearSpace:
         return Function(step, self.values(step))
 
     def take(self, picks: Indices) -> Self:
-        return type(self)(self.rows.take(picks))
+        return replace(self, rows=self.rows.take(picks))
 
     def lift(self, parameters: Floats, picks: Indices) -> Floats:
         return parameters

@@ -57,7 +57,10 @@ def resolve(options: Options, task: Task) -> Options:
             raise InvalidInputError(f"options.{name} applies only to {to_what}. Leave it out.")
     params = options.but(**filled)
     _check_together(params, task)
-    return params.but(solver=_solver(params, needs_smo))
+    params = params.but(solver=_solver(params, needs_smo))
+    if params.device == "cuda":
+        _check_gpu_can_solve(params)
+    return params
 
 
 def kernel_of(params: Options) -> Kernel:
@@ -82,6 +85,17 @@ def check_bounded(params: Options, subject: str) -> None:
         raise InvalidInputError(
             f"options.kernel: {subject} indefinite. With a squared loss, the hard margin or "
             'solver="gd" that leaves no optimum. Use the defaults for those.'
+        )
+
+
+def _check_gpu_can_solve(params: Options) -> None:
+    if params.kernel == "precomputed":
+        raise InvalidInputError(
+            'options.device: a precomputed kernel leaves a GPU nothing to do. Use "auto".'
+        )
+    if params.solver not in ("smo", "gd"):
+        raise InvalidInputError(
+            'options.device: a linear model needs solver="gd" or "smo" on a GPU. Give one, or use "auto".'
         )
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from svm_engine import devices
 from svm_engine.control import Control
-from svm_engine.kernels.gram import CpuGram, Gram
+from svm_engine.kernels.gram import Gram, RowGram
 from svm_engine.kernels.points import Embedding
 from svm_engine.kernels.precomputed import PrecomputedGram
 from svm_engine.kernels.rows import shifted
@@ -22,6 +23,7 @@ from svm_engine.training import defaults, formulations, margins, warm_starts
 from svm_engine.training.examples import Examples
 from svm_engine.training.options import Options
 from svm_engine.training.scaling import Scaled
+lazy from svm_engine.kernels.torch_backend import TorchOperator
 lazy from svm_engine.solvers import gradient
 
 type Solved = list[tuple[Problem, Solution]]
@@ -41,7 +43,11 @@ class Fitter:
         )
         self._kernel = defaults.kernel_of(self.params)
         self._centre = np.zeros(self.matrix.shape[1])
-        if self.params.solver == "smo" or self._kernel.name != "linear":
+        has_gram = self.params.solver == "smo" or self._kernel.name != "linear"
+        rows, width = self.matrix.shape
+        work = rows**2 * (width + 8) if has_gram and self._kernel.name != "precomputed" else 0
+        self.device = devices.GPU if devices.uses_gpu(params.device, work, rows * width) else None
+        if has_gram:
             self._gram: Gram = self._gram_of(threads)
         elif isinstance(self.matrix, np.ndarray):
             self.matrix = self.matrix.astype(np.float64, copy=False)
@@ -69,7 +75,9 @@ class Fitter:
         centred = name == "rbf" or (name == "linear" and self.examples.task != "one_class")
         embedding = Embedding(self._kernel, matrix, centred=centred)
         self._centre = embedding.centre
-        return CpuGram(embedding, matrix, threads)
+        if self.device:
+            return RowGram(embedding, matrix, threads, partial(TorchOperator, device=self.device))
+        return RowGram(embedding, matrix, threads)
 
     def _formulations(self, C: float) -> list[Callable[[], Problem]]:
         """One for each machine. They are built as they are needed, on the thread that solves them."""
@@ -110,7 +118,7 @@ class Fitter:
             case "gd":
                 steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
                 if params.kernel == "linear":
-                    return gradient.solve(matrix, problem, tol, control, **steps)
+                    return gradient.solve(matrix, problem, tol, control, device=self.device, **steps)
                 solution = gradient.solve_kernel(self._gram, problem, tol, control, **steps)
                 return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
         solve = margins.solve if problem.split and self.examples.classes else smo.solve

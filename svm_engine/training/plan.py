@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Dataset, as_features, check_finite
+from svm_engine import devices
+from svm_engine.data import Dataset, as_features, check_finite, shape_of
 from svm_engine.errors import InvalidInputError, quoted
+from svm_engine.model.products import count_products
 from svm_engine.training import defaults, precomputed, scaling
 from svm_engine.training.examples import Examples, examples_of
 from svm_engine.training.options import Options
@@ -49,11 +51,19 @@ def check(dataset: Dataset, options: Options) -> Plan:
         _check_nu(params.nu, examples, params)
     prepared = scaling.prepare(examples.features, examples.weights, examples.origin, params)
     examples = replace(examples, features=prepared)
+    if params.device == "cuda":
+        rows, columns = shape_of(prepared)
+        devices.require_gpu(rows * count_products(columns, params.polynomial_features or 1))
     if not params.scoring:
         return Plan(examples, params)
     open_options = rules.open_options(options, params) if params.tune is True else []
     dealt = folds.deal(examples, dataset.groups, params)
     return Plan(examples, params.but(tune=None, cv=int(dealt.max()) + 1), dealt, grid, open_options)
+
+
+def has_pieces(options: Options) -> bool:
+    """Whether the job cross-validates, which takes no look at its data."""
+    return bool(options.tune or options.cv or options.probability or options.threshold)
 
 
 def _check_nu(nu: float, examples: Examples, params: Options) -> None:

@@ -3,7 +3,7 @@ import pytest
 
 from svm_engine.kernels import cache
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import CpuGram
+from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.points import Embedding
 from tests.harness.engine import kernel_matrix
 
@@ -14,7 +14,7 @@ def test_kept_lines_give_the_same_matrix_however_much_room_there_is(room, monkey
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(900, 80)), random.permutation(900)[:700]
     K = kernel_matrix(X, X, gamma=0.01)
-    operator = cache.remembering(CpuGram(Embedding(Kernel("rbf", 0.01), X, centred=True), X).exact, rows)
+    operator = cache.remembering(RowGram(Embedding(Kernel("rbf", 0.01), X, centred=True), X).exact, rows)
     assert isinstance(operator, cache.CachedOperator)
     for count in 600, 100, 500, 30:
         some, centres = (random.choice(rows, size, replace=False) for size in (count, 90))

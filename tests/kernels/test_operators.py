@@ -4,7 +4,7 @@ from scipy import sparse
 
 from svm_engine.kernels.expansion import Expansion
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import CpuGram
+from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.points import Embedding
 from tests.harness.engine import kernel_matrix
 
@@ -21,7 +21,7 @@ def rows(request):
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_blocks_and_products_are_right_within_their_own_noise(rows, kernel, form):
-    gram = CpuGram(Embedding(kernel, form(rows), centred=kernel.name == "rbf"), form(rows))
+    gram = RowGram(Embedding(kernel, form(rows), centred=kernel.name == "rbf"), form(rows))
     some, centres = np.arange(5, 1100, 3), np.arange(700, 500, -1)
     weights = np.random.default_rng(0).normal(size=len(centres))
     block = kernel_matrix(rows[some], rows[some], kernel.name, kernel.gamma, kernel.degree, kernel.coef0)
@@ -48,7 +48,7 @@ def test_an_expansion_gives_every_machine_its_sum(rows, kernel, count):
 
 def test_the_number_of_threads_changes_no_bit():
     rows = np.random.default_rng(0).normal(size=(9000, 30))
-    operator = CpuGram(Embedding(KERNELS[0], rows, centred=True), rows).fast
+    operator = RowGram(Embedding(KERNELS[0], rows, centred=True), rows).fast
     outs = np.zeros((2, len(rows)))
     for threads, out in enumerate(outs, start=1):
         operator.product(np.arange(len(rows)), np.arange(500), rows[:500, 0].copy(), out, threads)

@@ -11,7 +11,7 @@ from svm_engine.control import Control
 from svm_engine.kernels import torch_backend
 from svm_engine.kernels.expansion import Expansion
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import CpuGram
+from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.points import Embedding
 from svm_engine.solvers import smo
 from svm_engine.training import formulations
@@ -41,8 +41,8 @@ def test_smo_finds_the_same_machine(kernel, device):
     problem = formulations.classification(np.arange(len(y)), 2.0 * y - 1, np.ones(len(y)), 1.0, squared=False)
     embedding = Embedding(kernel, X, centred=kernel.name == "rbf")
     grams = (
-        CpuGram(embedding, X),
-        CpuGram(embedding, X, 1, partial(torch_backend.TorchOperator, device=device)),
+        RowGram(embedding, X),
+        RowGram(embedding, X, 1, partial(torch_backend.TorchOperator, device=device)),
     )
     simd, theirs = (smo.solve(gram, problem, 1e-6, Control()) for gram in grams)
     assert theirs.stop_reason == "converged"

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 from svm_engine.control import Control
 from svm_engine.errors import CancelledError, InvalidInputError
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import CpuGram
+from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.points import Embedding
 from svm_engine.solvers import gradient
 from tests.solvers.linear_cases import LOSSES, awkward, noisy
@@ -20,7 +20,7 @@ def solve(case, control=None, **options):
 
 
 def solve_rbf(case, **options):
-    gram = CpuGram(Embedding(Kernel("rbf", 0.5), case.X, centred=True), case.X)
+    gram = RowGram(Embedding(Kernel("rbf", 0.5), case.X, centred=True), case.X)
     return gradient.solve_kernel(gram, case.problem, 1e-2, Control(), **options)
 
 

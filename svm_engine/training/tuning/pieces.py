@@ -84,7 +84,8 @@ def run_piece(study: Study, piece: Piece, control: Control) -> list[Outcome]:
         fitter = Fitter(scaled, training, params, control.threads())
         for stretch in _stretches(_path(fitter, piece.settings, control), len(held.targets)):
             # As one set of machines, so that all the settings share each kernel value.
-            values = _values(fitter.machines([each for solved in stretch for each in solved]), rows)
+            machines = fitter.machines([each for solved in stretch for each in solved])
+            values = _values(replace(machines, device=fitter.device), rows)
             for solved, own in zip(stretch, np.split(values, len(stretch)), strict=True):
                 converged = all(solution.stop_reason == "converged" for _, solution in solved)
                 outcome = Outcome(_scores(own, held, params), converged)
