@@ -8,7 +8,8 @@ COPY requirements.lock pyproject.toml ./
 RUN pip install --no-cache-dir --constraint requirements.lock uv && python -m venv --without-pip /opt/svm
 ENV VIRTUAL_ENV=/opt/svm UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 # The dependencies come first, so that a change to the source does not install them again.
-RUN uv pip install --constraints requirements.lock --requirements pyproject.toml ${TORCH:+--torch-backend $TORCH}
+RUN uv pip install --constraints requirements.lock --requirements pyproject.toml --extra cluster \
+    ${TORCH:+--torch-backend $TORCH}
 COPY . .
 RUN uv pip install --no-deps .
 

@@ -2,6 +2,11 @@
 # The first start makes random tokens. To see them: docker compose exec svm cat /secrets/tokens
 name: svm
 
+# The gpu and cluster profiles, which docs/scaling.md describes.
+include:
+  - deploy/compose.gpu.yml
+  - deploy/compose.cluster.yml
+
 services:
   svm:
     build: .
