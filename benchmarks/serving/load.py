@@ -30,7 +30,8 @@ class Tally(NamedTuple):
 @contextmanager
 def connected(address: str, path: str) -> Iterator[Callable[[bytes], bytes]]:
     with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
-        yield channel.unary_unary(path)
+        call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(path)
+        yield call
 
 
 def one_by_one(call: Callable[[], object], seconds: float) -> Tally:
