@@ -10,8 +10,9 @@ from svm_engine.jobs.worker import Worker
 
 logger = logging.getLogger(__name__)
 
-_FAILED_STARTS_TO_GIVE_UP = 3
-_SECONDS_AFTER_FAILED_START = 1.0
+_FAILED_STARTS_TO_GIVE_UP = 10
+"""Giving up fails every queued job, so a few kills of a starting worker must not be enough."""
+_SECONDS_AFTER_FAILED_START = 0.5
 
 
 class Pool:
