@@ -9,6 +9,7 @@ import grpc
 import uvloop
 
 PATH = "/empty/Call"
+_OPTIONS = [("grpc.enable_channelz", 0)]  # as svm-server has it
 
 
 def _handlers(call: Any) -> list[Any]:
@@ -18,7 +19,7 @@ def _handlers(call: Any) -> list[Any]:
 
 
 def on_threads() -> None:
-    server = grpc.server(ThreadPoolExecutor(4), _handlers(lambda request, context: b""))
+    server = grpc.server(ThreadPoolExecutor(4), _handlers(lambda request, context: b""), options=_OPTIONS)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     print(port, flush=True)
@@ -30,7 +31,7 @@ async def on_uvloop() -> None:
     async def call(request: bytes, context: object) -> bytes:
         return b""
 
-    server = grpc.aio.server(handlers=_handlers(call))
+    server = grpc.aio.server(handlers=_handlers(call), options=_OPTIONS)
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
     print(port, flush=True)

@@ -15,6 +15,7 @@ _HEALTH = health_pb2.HealthCheckResponse
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would silently take half of the calls
     "grpc.max_send_message_length": -1,
+    "grpc.enable_channelz": 0,  # it keeps statistics on every call, which nothing here serves
     # Pings keep a quiet watch alive behind a proxy, and find callers who have vanished.
     "grpc.keepalive_time_ms": 30_000,
     "grpc.keepalive_timeout_ms": 20_000,
