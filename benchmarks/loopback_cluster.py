@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping
+from typing import Any
 
 from distributed import Scheduler, Worker
 
@@ -48,7 +49,7 @@ async def _serve(argument: str) -> None:
     """A scheduler for a protocol, or a worker for a scheduler's address."""
     protocol, _, scheduler = argument.partition("://")
     # Left to itself, Dask probes a public address to find its own, and serves HTTP on every interface.
-    loopback = {
+    loopback: dict[str, Any] = {
         "host": "127.0.0.1",
         "protocol": protocol,
         "dashboard": False,

@@ -1,5 +1,7 @@
 """One job's use of a Dask cluster. Dask places the work, and repeats what a lost worker was doing."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 import concurrent.futures
 import math
 import queue

@@ -4,7 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter
 
-from svm_engine.errors import CancelledError, DamagedError, EngineError, InvalidInputError, LimitError
+from svm_engine.errors import (
+    CancelledError,
+    ConflictError,
+    DamagedError,
+    EngineError,
+    InvalidInputError,
+    LimitError,
+)
 from svm_engine.jobs.messages import WorkerLostError
 from svm_engine.store.blobs import StoreError, StoreFullError
 from svm_engine.store.log import Event
@@ -14,6 +21,7 @@ _FAILURES: dict[str, type[EngineError]] = {
     "cancelled": CancelledError,
     "invalid_input": InvalidInputError,
     "limit": LimitError,
+    "conflict": ConflictError,
     "damaged": DamagedError,
     "worker_lost": WorkerLostError,
     "store_full": StoreFullError,
