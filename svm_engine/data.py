@@ -136,9 +136,13 @@ def _canonical(matrix: csr_array[Any]) -> csr_array[Any]:
     return matrix
 
 
+def all_finite(values: NDArray[Any]) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)  # `all` is slow to start
+
+
 def check_finite(matrix: Matrix, first_row: int = 0) -> None:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    if np.isfinite(values).all():
+    if all_finite(values):
         return
     if isinstance(matrix, np.ndarray):
         row, column = np.argwhere(~np.isfinite(matrix))[0]

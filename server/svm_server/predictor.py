@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from svm_engine.data import Column, Features, shape_of, take_rows
 from svm_engine.errors import InvalidInputError, NotFoundError
@@ -76,6 +77,9 @@ class Predictor:
 
     async def warm_up(self) -> None:
         await self.on_thread(warm_up)
+        threadpool_limits(
+            1, "blas"
+        )  # predictions have threads of their own, and BLAS's would wait on busy cores
         self._warm = True
 
     async def resolve(self, reference: str) -> Served:

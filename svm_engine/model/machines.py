@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_engine.data import Matrix
+from svm_engine.data import Matrix, all_finite
 from svm_engine.kernels.function import Kernel, overflow_error
 lazy from svm_engine.kernels.expansion import Expansion
 lazy from svm_engine.kernels.torch_backend import TorchExpansion
@@ -36,7 +36,7 @@ class Machines:
     def __call__(self, matrix: Matrix) -> Floats:
         """Machines by rows."""
         values: Floats = self._evaluate(matrix) + self.intercepts[:, None]
-        if not np.isfinite(values).all():
+        if not all_finite(values):
             raise overflow_error(self.kernel)
         return values
 

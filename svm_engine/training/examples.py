@@ -14,6 +14,7 @@ from svm_engine.training.options import Options
 
 type Floats = NDArray[np.float64]
 
+_HEAVIEST = 1e100  # so that sums of weighted squares cannot overflow
 _SURELY_CLASSES = 10  # distinct whole numbers
 
 
@@ -100,6 +101,10 @@ def _weights(given: Floats | None, count: int) -> Floats:
         raise InvalidInputError(
             f"sample_weight: row {bad[0]} (counted from 0) is {spelled(given[bad[0]])}. "
             "Give finite weights, 0 or more."
+        )
+    if given.max() > _HEAVIEST:
+        raise InvalidInputError(
+            f"sample_weight: row {given.argmax()} (counted from 0) is over {_HEAVIEST:g}. Rescale them."
         )
     return given.astype(np.float64)
 

@@ -65,7 +65,17 @@ class Fitter:
                 problem = warm_starts.started_from(*earlier[1][at], problem, C / earlier[0])
             return problem, self._solve(problem, share)
 
+        if len(builders) > 1 and self._machines_are_tiny():
+            control = control.limited(None, threads=1)
         return control.map(solve_one, range(len(builders)))
+
+    def _machines_are_tiny(self) -> bool:
+        """Threads would then spend more time passing the GIL around than they save."""
+        share = 2 / len(self.examples.classes) if self.params.multiclass == "ovo" else 1
+        values = share * self.matrix.size
+        if self.params.solver in ("newton", "coordinate"):
+            return values < 3e5
+        return values * share * self.matrix.shape[0] < 2e6
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name

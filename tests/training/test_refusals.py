@@ -26,6 +26,7 @@ def spoiled(array, where, value):
         ((X, spoiled(Y, 4, np.nan)), "targets: row 4 .* NaN"),
         ((X, np.arange(30)), 'task="classify" or task="regress"'),
         ((X, Y, spoiled(Y, 3, -1)), "sample_weight: row 3"),
+        ((X, Y, spoiled(Y, 5, 1.7e308)), "sample_weight: row 5 .* over"),
         ((X, Y, np.zeros(30)), "sample_weight above 0"),
     ],
 )
