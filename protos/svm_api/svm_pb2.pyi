@@ -423,7 +423,9 @@ class TrainOptions(_message.Message):
     solver: _builtins.str
     """"auto" (default), "smo", "gd", "newton" or "coordinate". It never changes which problem is solved."""
     kernel: _builtins.str
-    """"rbf" (default), "linear", "poly", "sigmoid" or "precomputed"."""
+    """"rbf" (default), "linear", "poly", "sigmoid" or "precomputed". A precomputed kernel trains on a square,
+    symmetric matrix; an indefinite one gives no duality gap.
+    """
     c: _builtins.float
     """The price of a training error; default 1. "Infinity" is the hard margin."""
     gamma: _builtins.float
@@ -440,14 +442,18 @@ class TrainOptions(_message.Message):
     """
     nu: _builtins.float
     """Chooses the ν form: at most this share of rows are margin errors, and at least this share are
-    support vectors. Default 0.5 for one-class models.
+    support vectors. Default 0.5 for one-class models, which count rows on the boundary as inliers.
     """
     tol: _builtins.float
-    """When to stop: SMO's largest KKT violation (default 1e-3), or another solver's relative duality gap."""
+    """When to stop: SMO's largest KKT violation (default 1e-3), or another solver's relative duality gap.
+    For a one-class model it is relative to the intercept, where that is below 1 in size.
+    """
     loss: _builtins.str
     """"hinge" (default) or "squared_hinge"; "epsilon_insensitive" (default) or "squared_epsilon_insensitive"."""
     multiclass: _builtins.str
-    """"ovo", one against one (default with kernels), or "ovr", one against the rest (default if linear)."""
+    """"ovo", one against one (default), or "ovr", one against the rest (default for a linear model with a
+    finite C and no nu).
+    """
     scale: _builtins.str
     """"auto" (default, and the only one that also scales a target), "standard", "minmax" or "none"."""
     polynomial_features: _builtins.int
@@ -455,9 +461,9 @@ class TrainOptions(_message.Message):
     balance_classes: _builtins.bool
     """Gives every class the same total weight, in place of `class_weight`."""
     learning_rate: _builtins.float
-    """For "gd": a fixed step, which makes it plain gradient descent."""
+    """A fixed step, which makes it plain gradient descent. It implies the solver "gd"."""
     max_iter: _builtins.int
-    """For "gd": the most steps to take."""
+    """The most steps of gradient descent. It implies the solver "gd"."""
     time_limit: _builtins.float
     """Seconds after which training ends with the best model so far."""
     threads: _builtins.int
@@ -764,7 +770,9 @@ class ModelInfo(_message.Message):
 
     @_builtins.property
     def metrics(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Scores by name, such as "train_accuracy" or "train_r2"."""
+        """Scores by name, such as "train_accuracy" or "train_r2". A ν-regression adds "epsilon": the half-width
+        that it found for its tube, in the target's units.
+        """
 
     @_builtins.property
     def intercept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -772,7 +780,9 @@ class ModelInfo(_message.Message):
 
     @_builtins.property
     def coef(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]:
-        """Linear models: each machine's slope, in the caller's own units."""
+        """Linear models: each machine's slope, in the caller's own units. For a table it follows `columns`: one
+        entry for a number or boolean, one for each level of a category, and none for an ignored column.
+        """
 
     @_builtins.property
     def margin(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -923,7 +933,7 @@ class ColumnInfo(_message.Message):
     """What stands in for a missing number or boolean."""
     @_builtins.property
     def levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """A category's known levels."""
+        """A category's known levels. The empty one stands for a missing value."""
 
     def __init__(
         self,
