@@ -18,6 +18,7 @@ lazy from svm_engine.training.options import Options
 MB = 1 << 20
 NUMBER_BYTES = 8
 _BYTES_PER_MACHINE = 1024  # its intercept, its part of the report, and a few support vectors
+_BYTES_PER_HELD_OUT_VALUE = 12  # a decision value, and the copies that are made of it
 
 
 def _limit(default: int, about: str, most: int = 2**31 - 1) -> Any:
@@ -83,12 +84,17 @@ class Limits:
         self.check_shape(rows, columns)
         self._check_grid(options)
         width = self._expanded(max(1, columns - len(options.ignore or ())), options.polynomial_features or 1)
+        if isinstance(dataset.features, np.ndarray):
+            self._check_matrix(rows, width)
         planned = plan.check(dataset, options)
         classes, params = len(planned.examples.classes), planned.params
         self._check_classes(classes)
-        self._check_machines(classes, width, params)
-        if isinstance(dataset.features, np.ndarray):
-            self._check_matrix(rows, width)
+        machines = 1 if classes <= 2 else classes if params.multiclass == "ovr" else math.comb(classes, 2)
+        self._check_machines(machines, width, params)
+        if (folds := planned.folds) is not None:  # calibration pools all folds; a score needs one at a time
+            self._check_held_out(
+                machines, len(folds) if params.probability else int(np.bincount(folds).max())
+            )
 
     def _check_grid(self, options: Options) -> None:
         grid = options.given().get("tune")
@@ -107,12 +113,19 @@ class Limits:
             raise self._past("expanded_features", what, 'Lower it, or use kernel="poly"')
         return width
 
-    def _check_machines(self, classes: int, width: int, params: Options) -> None:
-        machines = 1 if classes <= 2 else classes if params.multiclass == "ovr" else math.comb(classes, 2)
+    def _check_machines(self, machines: int, width: int, params: Options) -> None:
         slope = width * NUMBER_BYTES if params.kernel == "linear" else 0
         if (size := machines * (_BYTES_PER_MACHINE + slope)) > self.model_mb * MB:
             what = f"targets: {machines:,} machines of {width:,} columns would take {_megabytes(size)}"
             raise self._past("model_mb", what, 'Use fewer columns or classes, or multiclass="ovr"')
+
+    def _check_held_out(self, machines: int, rows: int) -> None:
+        if (size := machines * rows * _BYTES_PER_HELD_OUT_VALUE) > self.job_memory_mb * MB:
+            what = (
+                f"options: probability, cv and tune hold the values of {machines:,} machines "
+                f"on {rows:,} rows, which take {_megabytes(size)}"
+            )
+            raise self._past("job_memory_mb", what, 'Use fewer rows or classes, or multiclass="ovr"')
 
     def _check_matrix(self, rows: int, width: int) -> None:
         if (size := rows * width * NUMBER_BYTES) > self.job_memory_mb * MB:

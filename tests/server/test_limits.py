@@ -11,8 +11,11 @@ from scipy import sparse
 
 from svm_api import svm_pb2 as pb
 from svm_api.codec import encode_features
+from svm_engine.data import Dataset
+from svm_engine.errors import LimitError
 from svm_engine.limits import MB, Limits, flag_of
 from svm_engine.model import file
+from svm_engine.training.options import Options
 from tests.harness.calls import (
     blobs,
     cancel,
@@ -78,6 +81,22 @@ def test_a_request_at_a_limit_is_served(tight):
     assert train(tight, "at", polynomial_features=8).model.converged
     assert len(train(tight, "at", tune={"C": [1, 2], "gamma": [1, 2]}).model.trials) == 4
     assert len(predict(tight, "at", empty_rows(100_000, 2))) == 100_000
+
+
+@pytest.mark.parametrize("option", [{"probability": True}, {"cv": 2}, {"tune": True}])
+def test_held_out_values_that_cannot_fit_in_a_jobs_memory_are_refused(option):
+    limits, rows = Limits(job_memory_mb=50), np.arange(3000)
+    data = Dataset(rows[:, None] / 2, rows // 10)
+    limits.check_training(data, Options.parse({"multiclass": "ovo"}))
+    limits.check_training(data, Options.parse({"multiclass": "ovr", **option}))
+    with pytest.raises(LimitError, match=r"44,850 machines.*ovr.*--max-job-memory-mb"):
+        limits.check_training(data, Options.parse({"multiclass": "ovo", **option}))
+
+
+def test_a_matrix_too_large_for_a_job_is_refused_before_its_values_are_read():
+    data = Dataset(np.full((2000, 100), np.inf), np.arange(2000) % 2)
+    with pytest.raises(LimitError, match="--max-job-memory-mb"):
+        Limits(job_memory_mb=1).check_training(data, Options.parse({}))
 
 
 def test_a_message_past_the_limit_is_refused(tight):
