@@ -1,5 +1,6 @@
 """Joins chunks of rows into one dataset file. However the rows were cut, the file is the same."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Buffer, Callable, Iterator
 from typing import Any
@@ -12,6 +13,9 @@ from svm_engine.store.dataset_file import COLUMN, ROW_FIELDS, Array, Entry, Head
 type Keep = Callable[[Array], Callable[[], Array]]
 """Puts an array aside, and gives the means to get it back."""
 
+_LOOSE_PIECES, _LOOSE_BYTES = 128, 1 << 14
+"""Small pieces are joined before they are put aside, since each that is costs some memory to find again."""
+
 
 class _Growing:
     """One array of the file."""
@@ -22,12 +26,16 @@ class _Growing:
         self._width: tuple[int, ...] = ()
         self._positions: dict[str, int] | None = None
         self._pieces: list[Callable[[], Array]] = []
+        self._loose: list[Array] = []
 
     def add(self, piece: Array, keep: Keep) -> None:
         if piece.dtype == object:
             known = self._positions = self._positions or {}
             piece = np.fromiter((known.setdefault(text, len(known)) for text in piece), np.uint32, len(piece))
-        self._pieces.append(keep(piece))
+        self._loose.append(piece)
+        if len(self._loose) >= _LOOSE_PIECES or len(self._loose) * piece.nbytes >= _LOOSE_BYTES:
+            loose, self._loose = self._loose, []
+            self._pieces.append(keep(np.concatenate(loose) if len(loose) > 1 else piece))
         self.length += len(piece)
         self.dtype, self._width = np.result_type(self.dtype, piece.dtype), piece.shape[1:]
 
@@ -36,7 +44,8 @@ class _Growing:
         return Entry(dtype=self.dtype.str, shape=(self.length, *self._width), texts=texts)
 
     def pieces(self) -> Iterator[Array]:
-        return (get().astype(self.dtype, copy=False) for get in self._pieces)
+        for piece in itertools.chain((get() for get in self._pieces), self._loose):
+            yield piece.astype(self.dtype, copy=False)
 
 
 class Packer:

@@ -14,6 +14,9 @@ from svm_engine.store.packer import Packer
 
 _KINDS = {"f": "numbers", "i": "numbers", "b": "flags", "O": "texts"}
 
+type Layout = dict[str | tuple[str], str]
+"""What each part is, in words. A column's key is its name in a tuple."""
+
 
 class Upload:
     """Memory holds one chunk at a time, and the distinct values of text columns."""
@@ -22,7 +25,7 @@ class Upload:
         self._spool, self._store = spool, store
         self._packer = Packer(self._keep)
         self._count = 0
-        self._layout: dict[str, str] = {}
+        self._layout: Layout = {}
 
     @property
     def rows(self) -> int:
@@ -61,12 +64,13 @@ class Upload:
         return read_back
 
 
-def _layout(chunk: Dataset) -> dict[str, str]:
-    """What must be the same in every chunk, in words."""
+def _layout(chunk: Dataset) -> Layout:
+    """What must be the same in every chunk."""
     features = chunk.features
+    layout: Layout
     if isinstance(features, dict):
         layout = {"features": f"a table of {len(features)} columns"}
-        layout |= {f"column {quoted(name)}": _KINDS[column.dtype.kind] for name, column in features.items()}
+        layout |= {(name,): _KINDS[column.dtype.kind] for name, column in features.items()}
     else:
         form = "dense" if isinstance(features, np.ndarray) else "sparse"
         layout = {"features": f"a {form} matrix of {features.shape[1]} columns"}
@@ -76,10 +80,11 @@ def _layout(chunk: Dataset) -> dict[str, str]:
     return layout
 
 
-def _check_alike(first: dict[str, str], later: dict[str, str], where: str) -> None:
+def _check_alike(first: Layout, later: Layout, where: str) -> None:
     for part, expected in first.items():
         if (found := later.get(part, "absent")) != expected:
+            name = part if isinstance(part, str) else f"column {quoted(part[0])}"
             raise InvalidInputError(
-                f"{where}: {part} is {found} here but {expected} in the first chunk. "
+                f"{where}: {name} is {found} here but {expected} in the first chunk. "
                 "Send every chunk in the same form."
             )

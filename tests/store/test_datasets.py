@@ -83,6 +83,26 @@ def test_an_upload_holds_a_chunk_in_memory_and_not_the_whole(tmp_path):
     assert peak < 4 * chunk_bytes
 
 
+def test_an_upload_of_single_rows_holds_nothing_for_each_row(tmp_path):
+    datasets, rows = Datasets(Folder(tmp_path)), 3000
+    tracemalloc.start()
+    dataset_id = upload(datasets, (Dataset(np.full((1, 2), float(n))) for n in range(rows)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert datasets.open(dataset_id).features[:, 0].tolist() == list(range(rows))
+    assert peak < 500_000
+
+
+def test_columns_with_long_and_similar_names_are_each_compared(tmp_path):
+    one, other = (
+        "How often, in the last year, have you " + verb + " to work in the rain or the snow?"
+        for verb in ("run", "ridden")
+    )
+    first = Dataset({one: np.array(["never", "daily"], object), other: np.ones(2)})
+    with pytest.raises(InvalidInputError, match="is numbers here but texts"):
+        upload(Datasets(Folder(tmp_path)), [first, Dataset({one: np.ones(2), other: np.ones(2)})])
+
+
 def test_whole_numbers_in_one_chunk_do_not_round_the_fractions_of_another(tmp_path):
     datasets = Datasets(Folder(tmp_path))
     first, second = (
