@@ -48,6 +48,7 @@ def _sweep_model_files(store: Store, records: Records) -> None:
     files = store.models.files
     # In this order, a job that ends meanwhile is seen either as unfinished or by its version.
     stored = set(files.job_ids()) - {job.id for job in records.unfinished()}
+    store.models.catch_up()  # another replica's job can be heard of before its version
     histories = store.models.histories()
     for history in histories:
         for job_id, version in history.by_job.copy().items():

@@ -12,6 +12,7 @@ from svm_engine.jobs import sweeper
 from svm_engine.jobs.events import Submitted, Succeeded
 from svm_engine.jobs.records import Records
 from svm_engine.store.changes import Origin
+from svm_engine.store.models import Models
 from svm_engine.store.store import open_store
 
 HOUR = 3600
@@ -90,6 +91,14 @@ def test_a_model_file_goes_only_when_nothing_can_publish_or_serve_it(store, mode
     add_file(store, "deleted", model_file, 0)  # as a kill between the event and the removal leaves it
     sweep(store)
     assert store.models.files.job_ids() == ["arriving", "live", "unfinished"]
+
+
+def test_an_old_file_that_another_replica_has_just_published_stays(store, model_file):
+    add_file(store, "job", model_file, 2 * HOUR)  # from an attempt before a long outage
+    Models(store.blobs, 0).publish("m", Origin(job_id="job"), model_file)
+    add_job(store, "job", ended_ago=0)
+    sweep(store)
+    assert store.models.files.job_ids() == ["job"]
 
 
 def test_a_damaged_history_keeps_the_file_that_it_may_name(tmp_path, model_file):
