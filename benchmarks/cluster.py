@@ -85,7 +85,7 @@ def comparison(rows: int, addresses: list[str]) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, nargs="+", default=[500, 1000, 2000, 4000, 16_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[500, 2000, 4000, 8000, 28_000])
     sizes, addresses = parser.parse_args().rows, []
     warm_up()
     with ExitStack() as stack:
