@@ -111,7 +111,7 @@ def _feature_names(model: ModelInfo) -> list[str]:
     names: list[str] = []
     for column in model.columns:
         if column.kind == "category":
-            names += (f"{column.name}={level}" for level in column.levels)
+            names += (f"{column.name}={level or '(missing)'}" for level in column.levels)
         elif column.kind != "ignored":
             names.append(column.name)
     return names

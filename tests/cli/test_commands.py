@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from sklearn.svm import SVC
 
 from svm_api.codec.options import OPTION_NAMES
 from svm_cli.errors import InputError
+from svm_cli.summary import _feature_names
 from svm_cli.train_options import TrainOptions
 from svm_client import Client
 
@@ -312,3 +314,8 @@ def test_penguins_need_no_option_but_the_target(svm, shared_data, file, name):
     assert sum(column["missing"] for column in json.loads(trained.stdout)["columns"]) > 0
     scores = json.loads(svm("evaluate", "cli-penguins", file(header + "".join(lines[1::2])), "--json").stdout)
     assert scores["rows"] == 172 and scores["accuracy"] >= 0.97
+
+
+def test_the_coefficient_of_a_missing_category_is_named():
+    site = SimpleNamespace(name="site", kind="category", levels=("", "north"))
+    assert _feature_names(SimpleNamespace(columns=[site])) == ["site=(missing)", "site=north"]

@@ -10,6 +10,7 @@ from svm_cli.errors import InputError
 from svm_cli.files.examples import Expected, Reading
 from svm_cli.files.reader import read_for_model, read_for_training
 from svm_client.inputs.features import as_features
+from svm_engine.model.cells import _MISSING as MISSING
 
 CLEAN = """\
 length,mass,site,kind
@@ -57,6 +58,7 @@ SAVED_AS = {
     "group names": "Size,,Origin,\n" + CLEAN,
     "separator line": "sep=;\n" + EUROPEAN,
     "no header": BODY,
+    "other words for missing": CLEAN.replace("NA", "N/A").replace("?", "NULL").replace("\n,", "\nnull,"),
     "capitals": "LENGTH,Mass ,Site,Kind\n" + BODY,
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header": CLEAN.replace("\n", ",\n", 1),
@@ -84,6 +86,26 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(file, form):
     path = file(SAVED_AS[form])
     assert_clean(read_for_training(path, Reading()))
     assert_clean(read_for_model(path, Reading(), MODEL, labelled=True))
+
+
+@pytest.mark.parametrize("word", sorted(MISSING))
+def test_what_the_server_takes_for_missing_is_no_class(file, word):
+    examples = read_for_training(file(CLEAN + f"1,2,North,{word}\n"), Reading())
+    assert examples.targets.tolist() == [*LABELS, ""]
+
+
+@pytest.mark.parametrize("form", ["clean", "tabs", "semicolons"])
+def test_an_empty_row_is_pointed_out_where_it_shifts_the_predictions(file, form):
+    lines = SAVED_AS[form].splitlines()
+    empty = lines[0][len("length")] * 3
+
+    def notes(lines):
+        return read_for_model(file("\n".join(lines)), Reading(), MODEL).notes
+
+    assert notes([*lines[:3], empty, *lines[3:]]) == [
+        "Rows whose cells are all empty were skipped; the first is on line 4."
+    ]
+    assert notes([*lines[:3], "", *lines[3:], empty, empty, ""]) == []
 
 
 @pytest.mark.usefixtures("either_splitter")

@@ -28,7 +28,7 @@ def load_delimited(text: str, reading: Reading, known: Collection[str], notes: l
         start = (layout.header or layout.rows[0]).line
         notes.append(f"The table starts on line {start}; what stands above it was skipped.")
     decimal = reading.decimal or decimal_mark((cell for row in layout.rows for cell in row.cells), separator)
-    body = _body(text, separator, layout)
+    body = _body(text, separator, layout, notes)
 
     def locate(row: int) -> str:
         return f"row {row + 1} (line {next(islice(records(body, separator), row, None)).line})"
@@ -37,13 +37,23 @@ def load_delimited(text: str, reading: Reading, known: Collection[str], notes: l
     return Sheet(_cells(body, separator, layout.width), header, locate, decimal)
 
 
-def _body(text: str, separator: str, layout: Layout) -> str:
+def _body(text: str, separator: str, layout: Layout, notes: list[str]) -> str:
     """The text with every line emptied that holds no data, so that line numbers stay true."""
     above = layout.rows[0].line - 1
     body = "\n" * above + text.split("\n", above)[-1]
+    if line := _first_empty_row(body, separator):
+        notes.append(f"Rows whose cells are all empty were skipped; the first is on line {line}.")
     body = re.sub(rf'\n(?:[ \t{separator}]|"")++(?=\n|\Z)', "\n", body)
     # DuckDB sees a quote after one space, but not after more.
     return re.sub(rf'[{separator}]  +"', f'{separator}"', body) if '  "' in body else body
+
+
+def _first_empty_row(body: str, separator: str) -> int | None:
+    """The line of one that has data below it, whose predictions would then stand a row higher."""
+    row = re.search(rf'\n *+(?:[{separator}]|"")(?:[ \t{separator}]|"")*+\n', body)
+    if row and body[row.end() :].strip(f' \t\n"{separator}'):
+        return body.count("\n", 0, row.end())
+    return None
 
 
 def _cells(body: str, separator: str, width: int) -> Cells:

@@ -11,7 +11,8 @@ import numpy as np
 from svm_cli.errors import InputError, quoted
 from svm_cli.files.examples import Column
 
-MISSING = frozenset({"", "NA", "?", "NaN", "nan"})
+MISSING = frozenset({"", "?", "NA", "N/A", "NaN", "nan", "null", "NULL"})
+"""The same as the server's, so that a file and a data frame give one model."""
 FLAGS = {"true": 1.0, "false": 0.0}
 EXACT_WHOLE_NUMBERS = 2**53
 _ENOUGH_VOTES = 5_000
