@@ -28,15 +28,24 @@ async def prepare(
         request.options.CopyFrom(codec.encode_options(options))
         request.request_id = os.urandom(16).hex()
         dataset = await session.transport.compute(lambda: Dataset.of(X, y, sample_weight, groups))
-        decided = {name.casefold() for name in (*request.options.ignore, *request.options.categorical)}
-        request.options.categorical.extend(
-            name for name in dataset.numeric_categories if name.casefold() not in decided
-        )
+        _add_roles(request.options, dataset)
         parts = await session.transport.compute(dataset.parts)
         if len(parts) == 1:
             request.data.CopyFrom(dataset.encode(parts[0]))
         else:
             request.dataset_id = await _upload(session, dataset, parts)
+
+
+def _add_roles(options: pb.TrainOptions, dataset: Dataset) -> None:
+    """Says what the data shows of its columns, but for those that the caller has named."""
+
+    def is_open(name: str) -> bool:
+        return all(name.casefold() != given.casefold() for given in (*options.ignore, *options.categorical))
+
+    # As a feature, the target would give a perfect score and a useless model.
+    if dataset.holds_target and is_open(dataset.target_name):
+        options.ignore.append(dataset.target_name)
+    options.categorical.extend([name for name in dataset.numeric_categories if is_open(name)])
 
 
 async def start(session: Session, request: pb.TrainRequest) -> AsyncJob:

@@ -47,6 +47,20 @@ def frame(request):
     return request.param
 
 
+@pytest.mark.parametrize("dtype", [str, int, float, bool, "category"])
+def test_a_target_left_in_the_frame_is_no_feature(svm, dtype):
+    frame = pd.DataFrame({"size": np.arange(20) / 7, "y": pd.Series(np.arange(20) % 2).astype(dtype)})
+    info = svm.train("sdk-leak", frame, frame["y"])
+    assert [column.kind for column in info.columns] == ["number", "ignored"]
+    assert len(svm.predict(info.ref, frame[["size"]])) == 20
+
+
+def test_a_column_that_only_shares_the_targets_name_is_a_feature(svm):
+    frame = pd.DataFrame({"size": np.arange(20) / 7, "price": np.sin(np.arange(20))})
+    info = svm.train("sdk-lag", frame, frame["price"].shift(-1))
+    assert [column.kind for column in info.columns] == ["number", "number"]
+
+
 def test_describe_tells_what_was_done_with_each_column(model):
     assert [(column.name, column.kind, column.missing) for column in model.columns] == [
         ("id", "ignored", 0),

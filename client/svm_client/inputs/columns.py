@@ -28,6 +28,8 @@ def as_column(values: Any, title: str, *, labels: bool = False) -> Column:
     array = _as_array(values, labels)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
+    if array.ndim == 0:
+        raise InvalidInputError(f"{title} is not a list of values; give one for each row, as in [1.5]")
     if array.ndim != 1:
         raise InvalidInputError(f"{title} has shape {array.shape}; give one value for each row")
     match array.dtype.kind:
@@ -71,7 +73,7 @@ def _from_series(series: nw.Series[Any], labels: bool) -> Column:
         return series.to_numpy()
     values = series.to_list()
     if dtype in (nw.Categorical, nw.Enum) and not labels and set(map(type, values)) != {str}:
-        values = _as_texts(values)
+        values = as_texts(values)
     return np.fromiter(values, object, len(values))
 
 
@@ -94,7 +96,7 @@ def _from_objects(values: list[Any], title: str, labels: bool) -> Column:
     if labels:
         _check_labels(present, kinds, title, complete=len(present) == len(values))
     if "text" in kinds:
-        return np.array(_as_texts(values), object)
+        return np.array(as_texts(values), object)
     if len(present) == len(values) and kinds == {"booleans"}:
         return np.array(values, bool)
     if len(present) == len(values) and kinds == {"integers"} and max(abs(int(v)) for v in values) < 2**63:
@@ -131,7 +133,7 @@ def _is_missing(value: Any) -> bool:
     return type(value).__name__ in _NULL_TYPES or (isinstance(value, float | np.floating) and value != value)
 
 
-def _as_texts(values: list[Any]) -> list[str]:
+def as_texts(values: list[Any]) -> list[str]:
     return ["" if _is_missing(value) else str(value) for value in values]
 
 
