@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,8 @@ def require_engine() -> None:
 def as_model_file(model: Any) -> bytes:
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model)
+    if isinstance(model, str | PathLike):
+        raise InvalidInputError("model is a path; give the file's content, as from Path(...).read_bytes()")
     require_engine()
     model = getattr(model, "model_", model)  # one of our estimators
     if isinstance(model, DownloadedModel):

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from svm_api import codec
 from svm_client import InvalidInputError
+from svm_client.downloaded import as_model_file
 from svm_client.inputs.dataset import Dataset
 from svm_client.inputs.features import as_features
 from svm_client.inputs.parts import PART_BYTES
@@ -157,7 +158,8 @@ def test_y_may_name_a_column():
         ([[1j], [2j]], [0, 1], "complex"),
         (sparse.csr_array([[1j], [2j]]), [0, 1], "complex"),
         ({"a": [1, 2], "b": [1]}, [0, 1], "'b' has 1 values"),
-        ({"a": 1}, [0], "column 'a' has shape"),
+        ({"a": 1}, [0], "column 'a' is not a list"),
+        ([{"a": 1}, {"a": 2}], [0, 1], "list of records"),
         ({"a": [{}, {}]}, [0, 1], "column 'a' holds dict"),
         ({1: [1], "1": [1]}, [0], "two columns named '1'"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "names of their own"),
@@ -197,3 +199,9 @@ def test_parts_hold_every_row_once_and_stay_small(make):
     assert len(messages) > 2
     assert max(message.ByteSize() for message in messages) < 1.1 * PART_BYTES
     assert [label for message in messages for label in message.targets.integers] == list(range(rows))
+
+
+def test_a_path_in_place_of_a_model_is_explained(tmp_path):
+    for path in "spam.svm", tmp_path:
+        with pytest.raises(InvalidInputError, match="read_bytes"):
+            as_model_file(path)

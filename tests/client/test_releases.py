@@ -79,7 +79,7 @@ def test_every_kind_of_model_uploads(svm, iris, iris_model, monkeypatch):
         (lambda svm: svm.set_alias("sdk-iris", "live", 0), "version must be a whole number"),
         (lambda svm: svm.set_tags("sdk-iris", ["a"]), "tags must map"),
         (lambda svm: svm.upload("sdk-copy", b"no model"), "model file"),
-        (lambda svm: svm.upload("sdk-copy", "model.svm"), "str"),
+        (lambda svm: svm.upload("sdk-copy", "model.svm"), "read_bytes"),
     ],
 )
 def test_a_wrong_argument_is_named(svm, call, cause):

@@ -104,6 +104,10 @@ def _refuse_shape(shape: tuple[int, ...], X: Any) -> None:
         raise InvalidInputError(
             f"X must be a matrix, a data frame or a dict of columns, not {type(X).__name__}"
         )
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        raise InvalidInputError(
+            'X is a list of records; give a data frame, or a dict of columns such as {"size": [1, 2]}'
+        )
     raise InvalidInputError(
         f"X has shape {shape}, but must be rows of features: "
         "write one row as [[1, 2, 3]], and one feature as [[1], [2], [3]]"
