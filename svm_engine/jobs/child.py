@@ -90,7 +90,8 @@ class Child:
 
 
 def _give_way_to_the_server() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # Ctrl-C and systemd signal every process; the server decides
     os.nice(_NICENESS)
     with contextlib.suppress(OSError):  # Linux only: when memory runs out, a worker is killed first
         Path("/proc/self/oom_score_adj").write_text("1000")

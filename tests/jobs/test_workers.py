@@ -30,14 +30,24 @@ def test_a_job_survives_one_lost_worker_but_not_two(start_server):
     np.testing.assert_array_equal(predict(server, "served", X), y)
     wait_until(lambda: get_job(server, job_id).start_time != first_start)
     bystander = train(server, "bystander", wait=False).job
-    server.workers()[0].send_signal(signal.SIGTERM)
+    server.workers()[0].send_signal(signal.SIGUSR1)
 
     job = ended(server, job_id)
     assert (job.state, job.error_code) == (pb.JOB_STATE_FAILED, "ABORTED")
     assert "twice" in job.error
-    assert signal.strsignal(signal.SIGTERM) in job.error
+    assert signal.strsignal(signal.SIGUSR1) in job.error
     assert ended(server, bystander.id).state == pb.JOB_STATE_SUCCEEDED
     assert server.metric("svm_worker_restarts_total") == 2
+
+
+def test_a_signal_to_the_whole_service_is_for_the_server_to_act_on(start_server):
+    server = start_server()
+    wait_until(lambda: server.metric("svm_workers", state="idle"))
+    (worker,) = server.workers()
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        worker.send_signal(number)
+    assert train(server, "m").job.version == 1
+    assert server.workers() == [worker]
 
 
 def test_a_job_that_runs_out_of_memory_fails_with_that_cause_and_the_next_one_runs(start_server):
