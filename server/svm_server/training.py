@@ -29,9 +29,8 @@ class Training:
 
     async def Train(self, request: pb.TrainRequest, call: Call) -> pb.TrainResponse:
         name, options = request.name, Options.parse(decode_options(request.options))
-        source = await self._source(request)
-        job = await self._queue.submit(
-            name, source, options, request.request_id, tags=dict(request.tags), actor=call.actor
+        job = await self._queue.submit(  # the decoded data gets no name, so a caller who waits holds none
+            name, await self._source(request), options, request.request_id, dict(request.tags), call.actor
         )
         logger.info("A job was accepted.", extra={"job_id": job.id, "model": name, "actor": call.actor})
         if request.wait:
