@@ -30,7 +30,7 @@ def calibrate(
     pairwise = classes == 2 or params.multiclass == "ovo"
     shifts = np.log(examples.class_weights)
     if params.threshold:
-        shifts = np.array([0.0, math.log((1 - params.threshold) / params.threshold)])
+        shifts = np.array([0.0, math.log1p(-params.threshold) - math.log(params.threshold)])
     calibration = Calibration(*_sigmoids(values, targets, weights, classes, pairwise), shifts)
     if classes == 2:
         return calibration
