@@ -7,12 +7,12 @@ import math
 import queue
 import time
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-import dask.config
 from distributed import Client, Future, KilledWorker
 
 from svm_engine.control import Control
@@ -29,10 +29,8 @@ _SECONDS_PAST_DEADLINE = 1.0  # for running pieces to hand in what they have
 def connect(address: str, most_threads: int | None = None) -> Iterator[Cluster]:
     """Leaving, or dying, stops all that the job still has on the cluster, and frees its data."""
     # A whole job's data travels in its task, so that the scheduler can give it to another worker.
-    with (
-        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}),
-        _client(address) as client,
-    ):
+    warnings.filterwarnings("ignore", "Sending large graph")
+    with _client(address) as client:
         try:
             _wait_for_a_worker(client, address)
             yield Cluster(client, most_threads)
