@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from svm_api import codec
 from svm_api import svm_pb2 as pb
 from svm_client.connection.session import Session
-from svm_client.errors import InvalidInputError, UnavailableError, as_invalid_input
+from svm_client.errors import InvalidInputError, ServerError, UnavailableError, as_invalid_input
 from svm_client.inputs.features import as_features
 from svm_client.inputs.parts import plan_parts, take_rows
 from svm_client.inputs.single_row import encode_single_row
@@ -72,16 +72,22 @@ class Pipeline:
 
     async def run(self, batches: Batches) -> AsyncGenerator[NDArray[Any]]:
         answers: list[pb.PredictResponse] = []
-        async with aclosing(
-            self._session.stream("PredictStream", self._requests(batches), None)
-        ) as responses:
-            async for message in responses:
-                answers.append(message.response)
-                if len(answers) == len(self._unanswered[0]):
-                    if len(parts := self._unanswered.popleft()) > 1:
-                        await self._pin(parts, answers)
-                    yield predictions(answers)
-                    answers = []
+        stream = self._session.stream("PredictStream", self._requests(batches), None)
+        try:
+            async with aclosing(stream) as responses:
+                async for message in responses:
+                    answers.append(message.response)
+                    if len(answers) == len(self._unanswered[0]):
+                        if len(parts := self._unanswered.popleft()) > 1:
+                            await self._pin(parts, answers)
+                        yield predictions(answers)
+                        answers = []
+        except ServerError:
+            # grpc.aio loses the server's status when a write crosses it. Asked alone, the request gives it.
+            if self._unanswered:
+                part = self._unanswered[0][len(answers)]
+                await self._session.call("Predict", pb.PredictRequest(model=self._ref, features=part))
+            raise
         if self._failure:
             raise self._failure
         if self._unanswered:
