@@ -38,14 +38,8 @@ async def prepare(
 
 def _add_roles(options: pb.TrainOptions, dataset: Dataset) -> None:
     """Says what the data shows of its columns, but for those that the caller has named."""
-
-    def is_open(name: str) -> bool:
-        return all(name.casefold() != given.casefold() for given in (*options.ignore, *options.categorical))
-
-    # As a feature, the target would give a perfect score and a useless model.
-    if dataset.holds_target and is_open(dataset.target_name):
-        options.ignore.append(dataset.target_name)
-    options.categorical.extend([name for name in dataset.numeric_categories if is_open(name)])
+    named = {name.casefold() for name in (*options.ignore, *options.categorical)}
+    options.categorical.extend([name for name in dataset.numeric_categories if name.casefold() not in named])
 
 
 async def start(session: Session, request: pb.TrainRequest) -> AsyncJob:

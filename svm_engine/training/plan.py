@@ -42,6 +42,12 @@ def check(dataset: Dataset, options: Options) -> Plan:
     examples = examples_of(dataset, options)
     params = rules.resolve(options, examples, has_groups=dataset.groups is not None)
     features = as_features(dataset.features)
+    if _holds_target(dataset):
+        ignore, categorical = (
+            [n for n in names or () if n != dataset.target_name]
+            for names in (params.ignore, params.categorical)
+        )
+        params = params.but(ignore=[*ignore, dataset.target_name], categorical=categorical or None)
     if not isinstance(features, dict):
         check_finite(features)
         if params.kernel == "precomputed" and precomputed.check_kernel(features):
@@ -64,6 +70,16 @@ def check(dataset: Dataset, options: Options) -> Plan:
 def has_pieces(options: Options) -> bool:
     """Whether the job cross-validates, which takes no look at its data."""
     return bool(options.tune or options.cv or options.probability or options.threshold)
+
+
+def _holds_target(dataset: Dataset) -> bool:
+    """Whether the targets are still in the table, and would give a perfect but useless model."""
+    table, targets = dataset.features, dataset.targets
+    if not isinstance(table, dict) or targets is None or (column := table.get(dataset.target_name)) is None:
+        return False
+    if column.dtype.kind in "biuf" and targets.dtype.kind in "biuf":
+        return np.array_equal(column, targets, equal_nan=True)
+    return list(map(str, column.tolist())) == list(map(str, targets.tolist()))
 
 
 def _check_nu(nu: float, examples: Examples, params: Options) -> None:

@@ -4,14 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from svm_api import codec
 from svm_api import svm_pb2 as pb
 from svm_api.codec import Column, Features
 from svm_api.codec.errors import quoted
 from svm_client.errors import InvalidInputError
-from svm_client.inputs.columns import as_column, as_texts
+from svm_client.inputs.columns import as_column
 from svm_client.inputs.features import as_features, count_rows, declared_categories, named_columns
 from svm_client.inputs.parts import plan_parts, take_rows
 
@@ -42,17 +40,6 @@ class Dataset:
             raise InvalidInputError("sample_weight holds text; give a number for each row")
         targets, groups = _per_row(y, "y", rows), _per_row(groups, "groups", rows)
         return cls(features, targets, target_name, weights, groups, _numeric_categories(X, features))
-
-    @property
-    def holds_target(self) -> bool:
-        """Whether y was taken from a column of X that is still there, as in `train(name, frame, frame.y)`."""
-        if self.targets is None or not isinstance(self.features, dict):
-            return False
-        if (column := self.features.get(self.target_name)) is None:
-            return False
-        if column.dtype == object:  # categories of any type are sent as text
-            return np.array_equal(column, as_texts(self.targets.tolist()))
-        return self.targets.dtype != object and np.array_equal(column, self.targets, equal_nan=True)
 
     def parts(self) -> list[slice]:
         beside = [column for column in (self.targets, self.sample_weight, self.groups) if column is not None]
