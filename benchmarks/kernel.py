@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks import datasets, report
+from benchmarks import chart, datasets, report
 from benchmarks.peers import DEFAULT_PYTHON, Finished, Peers, Race, finishers, peer_versions, start_peers
 from benchmarks.report import milliseconds, seconds, times
 from benchmarks.service import Training, start_server, time_training
@@ -128,6 +128,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peer-python", type=Path, default=DEFAULT_PYTHON, metavar="PATH", help="has the peers installed")
     add("--patience", type=float, default=1.25, help="stop a peer at this multiple of the fastest; 0: never")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
+    add("--chart", type=Path, metavar="PNG", help="also draw the ratios here")
     arguments = parser.parse_args()
     for case in arguments.cases:
         name, _, C = case.partition(":")
@@ -148,6 +149,9 @@ def main() -> None:
     print(markdown(results, versions))
     if arguments.json:
         report.write_json(arguments.json, peer_versions=versions, results=results)
+    if arguments.chart:
+        training, prediction = [r.train_ratio for r in results], [r.predict_ratio for r in results]
+        chart.draw(arguments.chart, list(arguments.cases), {"Training": training, "Prediction": prediction})
 
 
 if __name__ == "__main__":
