@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 
@@ -47,7 +46,7 @@ class Training:
 
 def time_training(client: Client, name: str, X: Any, y: NDArray[Any], **options: Any) -> Training:
     run = best_run(lambda: client.train(name, X, y, **options))
-    arrays = (X.data, X.indices, X.indptr, y) if scipy.sparse.issparse(X) else (X, y)
+    arrays = (X.data, X.indices, X.indptr, y) if hasattr(X, "indptr") else (X, y)
     return Training(run.result.train_seconds, run.seconds, sum(array.nbytes for array in arrays) / 1e6)
 
 

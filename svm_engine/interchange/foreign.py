@@ -87,7 +87,7 @@ class Foreign:
         if vectors is not None and not isinstance(vectors, np.ndarray):
             is_dense = vectors.nnz >= _DENSE_ABOVE * vectors.shape[0] * vectors.shape[1]
             vectors = vectors.toarray() if is_dense else _canonical(vectors)
-        if self.kernel.name == "linear" and slopes is None:
+        if self.kernel.name == "linear" and slopes is None and vectors is not None:
             slopes = (weights @ sparse.csr_array(vectors)).toarray()
         # No rounding is allowed, so that the answers are those that the model gave at home.
         support = self.support.astype(np.int64)

@@ -7,7 +7,6 @@ import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
-from scipy import sparse
 
 from svm_engine.errors import InvalidInputError, quoted
 
@@ -22,7 +21,7 @@ class Graph:
     """`graph.Add(x, 1.0)` adds that operator and gives its result. What is not a Value becomes a constant."""
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self._model = helper.make_model(
             helper.make_graph([], "svm", [], []),
             opset_imports=_OPSETS,
@@ -61,7 +60,7 @@ class Graph:
         """As an array, if the file has room for it."""
         if self._bytes + math.prod(np.shape(given)) * self.dtype.itemsize > _MOST_BYTES:
             raise InvalidInputError("Written out densely, this model passes the 2 GB of an ONNX file.")
-        return np.asarray(given.toarray() if sparse.issparse(given) else given)
+        return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
 
     def cast(self, value: Value, dtype: DTypeLike | None = None) -> Value:
         """To the graph's precision, unless told."""

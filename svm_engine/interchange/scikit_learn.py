@@ -153,7 +153,7 @@ def _read_libsvm(estimator: Any) -> Foreign:
 
 
 def _dense(array: Any) -> Floats:
-    return np.array(array.toarray() if sparse.issparse(array) else array, dtype=np.float64)
+    return np.array(array.toarray() if hasattr(array, "toarray") else array, dtype=np.float64)
 
 
 def _scaling(scalers: list[Any], width: int) -> tuple[Floats, Floats]:

@@ -80,8 +80,8 @@ def _assemble(kept: NDArray[Any], lines: Indices, places: Indices, corner: NDArr
     for a, i in enumerate(missing):
         for j in range(count):
             block[i, j] = block[j, i]
-        for b, j in enumerate(missing):
-            block[i, j] = corner[a, b]
+        for b in range(len(missing)):
+            block[i, missing[b]] = corner[a, b]
     return block
 
 

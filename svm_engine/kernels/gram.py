@@ -110,7 +110,7 @@ class RowGram:
         threads: int = 1,
         operator: Callable[[Points, Floats], Operator] = TiledOperator,
     ) -> None:
-        self._make_exact = lambda: operator(*double_points(embedding, rows, threads))
+        self._make_exact: Callable[[], Operator] = lambda: operator(*double_points(embedding, rows, threads))
         self._exact: Operator | None = None
         self._lock = threading.Lock()
         is_large = rows.shape[0] >= _FEWEST_FOR_SINGLE

@@ -72,10 +72,10 @@ class Fitter:
     def _machines_are_tiny(self) -> bool:
         """Threads would then spend more time passing the GIL around than they save."""
         share = 2 / len(self.examples.classes) if self.params.multiclass == "ovo" else 1
-        values = share * self.matrix.size
+        values: float = share * self.matrix.size
         if self.params.solver in ("newton", "coordinate"):
             return values < 3e5
-        return values * share * self.matrix.shape[0] < 2e6
+        return values * share * len(self._costs) < 2e6
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name

@@ -111,5 +111,8 @@ def warm_up() -> None:
                 Options(scale="none", tol=tol, time_limit=1e3, threads=1),
                 Control(),
             )
+    wide = np.repeat(dense.round(), 16, axis=1)  # rows that repeat, and lines that are worth keeping
+    for features, kernel in (wide, "rbf"), (wide[:100], "rbf"), (np.eye(4), "precomputed"):
+        train(Dataset(features, np.arange(len(features)) % 3), Options.parse({"kernel": kernel}), Control())
     prediction.warm_up()
     linear.warm_up()
