@@ -67,7 +67,8 @@ def _lines(model: Model, index_base: int) -> Iterator[str]:
     if classes:
         yield f"label {spelled(*map(float, classes))}"
         if model.calibration:
-            yield from ("probA -1", f"probB {spelled(-np.diff(model.calibration.shifts)[0])}")
+            first, second = model.calibration.shifts
+            yield from ("probA -1", f"probB {spelled(first - second)}")
         yield f"nr_sv {spelled(*counts)}"
     yield "SV"
     yield from _vector_lines(packed, vectors, 0 if kernel.name == "precomputed" else index_base)
