@@ -21,6 +21,9 @@ class Descent:
         self._operator, self._control = operator, control
         self._first, self._goal = first, goal
         self._least_size = 0
+        # Computing a larger block in every round pays only for interior-point steps, which need float64.
+        is_plain = operator.is_single and isinstance(operator, TiledOperator)
+        self._largest_size = 960 if is_plain else _LARGEST_WORKING_SET
 
     def run(self, v: Variables, tol: float) -> StopReason:
         chosen, watch = np.empty(0, np.intp), _StallWatch(v)
@@ -30,7 +33,7 @@ class Descent:
             self._control.report_convergence(self._first, slopes.violation, self._goal)
             size = self._working_set_size(v, slopes)
             if watch.is_slow(slopes.violation, size):
-                if size < min(_LARGEST_WORKING_SET, len(v.beta)):
+                if size < min(self._largest_size, len(v.beta)):
                     self._least_size = 2 * size + 64
                 elif watch.is_stuck(slopes.violation):
                     return "stalled"
@@ -50,9 +53,9 @@ class Descent:
         count = len(v.beta)
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
         size = 960 if count > 8000 else 448 if count > 2500 else 320
-        if size < count <= _LARGEST_WORKING_SET and 2 * np.count_nonzero(slopes.up == slopes.down) > count:
+        if size < count <= self._largest_size and 2 * np.count_nonzero(slopes.up == slopes.down) > count:
             return count  # with most variables free, a smaller one goes in circles
-        return min(max(size, self._least_size), _LARGEST_WORKING_SET)
+        return min(max(size, self._least_size), self._largest_size)
 
     def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
         """Shrinking: solves the variables that can still move, then brings the others up to date once."""
