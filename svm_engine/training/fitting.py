@@ -65,7 +65,7 @@ class Fitter:
                 problem = warm_starts.started_from(*earlier[1][at], problem, C / earlier[0])
             return problem, self._solve(problem, share)
 
-        if len(builders) > 1 and self._machines_are_tiny():
+        if self._machines_are_tiny():
             control = control.limited(None, threads=1)
         return control.map(solve_one, range(len(builders)))
 
