@@ -36,7 +36,7 @@ serve: warm ## Keep a server up, with its models in ./svm-data
 	$(BIN)/svm-server --store svm-data $(ARGS)
 
 test: dev warm ## Run the tests
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=logical --dist=loadfile $(ARGS)
 
 lint: dev ## Check style and types
 	$(BIN)/ruff check

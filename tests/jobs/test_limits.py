@@ -1,11 +1,21 @@
 import resource
 import sys
 
+import numpy as np
 import psutil
 import pytest
 
 from svm_api import svm_pb2 as pb
-from tests.harness.calls import cancel, ended, refusal, slow_request, start_slow_job, train, versions
+from tests.harness.calls import (
+    cancel,
+    ended,
+    refusal,
+    slow_request,
+    start_slow_job,
+    train,
+    train_request,
+    versions,
+)
 from tests.harness.server import PATIENCE, wait_until
 
 
@@ -34,7 +44,9 @@ def test_a_job_past_the_servers_time_fails_and_publishes_nothing(start_server):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process's private memory")
 def test_a_job_past_the_servers_memory_fails_at_once_and_the_next_one_runs(start_server):
     server = start_server("--max-job-memory-mb", 40)
-    greedy = slow_request("m", wait=True)  # its rows are few; it is the solver's cache that grows
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(10_000, 64)), random.integers(2, size=10_000)
+    greedy = train_request("m", noise, wait=True, C=1e5)  # 5 MB of rows; it is the solver's cache that grows
     assert "more than 40 MB" in refusal("RESOURCE_EXHAUSTED", server.stub.Train, greedy, timeout=PATIENCE)
     assert train(server, "m").job.version == 1
     assert server.metric("svm_worker_restarts_total") == 1
