@@ -22,7 +22,7 @@ def resolve(options: Options, task: Task) -> Options:
     kernel = options.kernel or "rbf"
     is_nu = task == "one_class" or options.nu is not None
     needs_smo = is_nu or math.inf == options.C
-    if (options.learning_rate or options.max_iter) and options.solver in (None, "auto") and not needs_smo:
+    if options.asks_for_descent and not needs_smo:
         options = options.but(solver="gd")
     # For each option: its default, whether it applies, and to what.
     rules: dict[str, tuple[Any, bool, str]] = {

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Column, Dataset, Features, as_features, shape_of, spelled, take_rows
+from svm_engine.data import Column, Dataset, Features, shape_of, spelled, take_rows
 from svm_engine.errors import InvalidInputError, quoted
 from svm_engine.model.report import Task
 from svm_engine.training.options import Options
@@ -34,22 +35,27 @@ class Examples:
     is_indefinite: bool = False
     """Whether the features are a precomputed kernel with negative eigenvalues."""
 
-    @property
+    @cached_property
     def costs(self) -> Floats:
         """What each row's loss is multiplied by, beside C."""
-        return self.weights * self.class_weights[self.targets] if self.classes else self.weights
+        is_even = (self.class_weights == 1).all()
+        return self.weights if is_even else self.weights * self.class_weights[self.targets]
 
-    @property
+    @cached_property
     def level_and_spread(self) -> tuple[float, float]:
         """The mean and standard deviation of a regression's targets."""
         if self.task != "regress":
             return 0.0, 1.0
         about_first = self.targets - self.targets[0]
-        mean = np.average(about_first, weights=self.weights)
-        spread = math.sqrt(np.average((about_first - mean) ** 2, weights=self.weights))
+        mean = self.mean(about_first)
+        spread = math.sqrt(self.mean((about_first - mean) ** 2))
         if not math.isfinite(spread):
             raise InvalidInputError("targets: some are so large that their squares overflow. Rescale them.")
         return float(self.targets[0] + mean), spread or 1.0
+
+    def mean(self, values: NDArray[Any]) -> float:
+        """Of one value for each row, by their weights."""
+        return float((values * self.weights).sum() / self.weights.sum())
 
     def largest_nu(self, multiclass: str | None) -> float:
         """Each side of a machine must hold ν / 2 of the weight of both."""
@@ -66,7 +72,8 @@ class Examples:
 
 
 def examples_of(dataset: Dataset, options: Options) -> Examples:
-    features = as_features(dataset.features)
+    """The features are already in one of the engine's own forms."""
+    features = dataset.features
     count, width = shape_of(features)
     if not count or not width:
         raise InvalidInputError(f"features: there are no {'columns' if count else 'rows'} to train on.")
@@ -83,12 +90,11 @@ def examples_of(dataset: Dataset, options: Options) -> Examples:
         raise InvalidInputError('targets: give one for each row, or ask for task="one_class".')
     else:
         targets, known = _known_targets(dataset.targets, task, may_be_missing=isinstance(features, dict))
-    weights = weights * known
+    without_target = count - int(np.count_nonzero(known))
+    weights = weights * known if without_target else weights
     if not weights.any():
         raise InvalidInputError("targets: no row has both a target and a sample_weight above 0.")
-    examples = Examples(
-        task, features, targets, weights, np.arange(count), [], np.empty(0), int((~known).sum())
-    )
+    examples = Examples(task, features, targets, weights, np.arange(count), [], np.empty(0), without_target)
     if task == "classify":
         return _with_classes(examples, options)
     return examples if weights.all() else examples.take(np.flatnonzero(weights))
@@ -114,10 +120,11 @@ def _infer_task(targets: Column | None, options: Options) -> Task:
         return "regress"
     if targets is None or targets.dtype.kind not in "iuf" or options.loss or options.class_weight:
         return "classify"
-    numbers = targets[np.isfinite(targets)]
-    if (numbers != numbers.round()).any():
-        return "regress"
-    counts = np.unique_counts(numbers).counts
+    if targets.dtype.kind == "f":
+        targets = targets[np.isfinite(targets)]
+        if (targets != targets.round()).any():
+            return "regress"
+    counts = np.bincount(_number_labels(targets)[1])
     if len(counts) > _SURELY_CLASSES and counts.min() == 1:
         raise InvalidInputError(
             f"options.task: the targets are {len(counts)} different whole numbers, which may be classes or "
@@ -165,20 +172,25 @@ def _with_classes(examples: Examples, options: Options) -> Examples:
             f"targets: classification needs two classes with weight, but there is only {quoted(classes)}. "
             'To find outliers among one class, ask for task="one_class".'
         )
-    codes, kept = (present.cumsum() - 1)[codes], present[codes] & (examples.weights > 0)
+    kept = examples.weights > 0
+    if len(classes) < len(labels):
+        codes, kept = (present.cumsum() - 1)[codes], kept & present[codes]
     examples = replace(examples, targets=codes, classes=classes, class_weights=class_weights[present])
     return examples if kept.all() else examples.take(np.flatnonzero(kept))
 
 
 def _number_labels(column: Column) -> tuple[list[Any], NDArray[np.intp]]:
+    if column.dtype.kind in "biu" and len(column) and column.min() >= 0 and column.max() <= len(column):
+        small = column.astype(np.intp, copy=False)  # the usual labels, which need no sorting
+        is_used = np.bincount(small) > 0
+        return np.flatnonzero(is_used).astype(column.dtype).tolist(), (is_used.cumsum() - 1).take(small)
     if column.dtype.kind not in "OUT":
         distinct = np.unique(column)  # which takes all NaNs for one
         return distinct.tolist(), np.searchsorted(distinct, column)
     texts = column.tolist()
-    positions = {
-        label: at for at, label in enumerate(sorted(set(texts)))
-    }  # far quicker than sorting them all
-    return list(positions), np.fromiter(map(positions.__getitem__, texts), np.intp, len(texts))
+    labels = sorted(set(texts))  # far quicker than sorting them all
+    positions = {label: at for at, label in enumerate(labels)}
+    return labels, np.fromiter(map(positions.__getitem__, texts), np.intp, len(texts))
 
 
 def _find_label(labels: list[Any], text: str) -> int:

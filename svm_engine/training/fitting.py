@@ -111,7 +111,7 @@ class Fitter:
 
     def _classifier(self, parts: list[Indices], positive: int, C: float) -> Problem:
         rows, params = np.concatenate(parts), self.params
-        signs, costs = np.where(self.examples.targets[rows] == positive, 1.0, -1.0), self._costs[rows]
+        signs, costs = 2.0 * (self.examples.targets[rows] == positive) - 1, self._costs[rows]
         if params.nu:
             return formulations.nearest_hulls(rows, signs, costs, params.nu * costs.sum() / 2)
         if math.inf == C:
@@ -145,29 +145,41 @@ class Fitter:
         return replace(solution, slope=slope, offsets=solution.offsets - away, fitted=solution.fitted + away)
 
     def machines(self, solved: Solved) -> Machines:
-        problems, solutions = zip(*solved, strict=True)
-        used = [np.flatnonzero(solution.beta) for solution in solutions]
-        rows = np.concatenate([problem.rows[some] for problem, some in zip(problems, used, strict=True)])
-        beta = np.concatenate([solution.beta[some] for solution, some in zip(solutions, used, strict=True)])
-        starts = np.cumsum([0, *map(len, used)])
-        by_row = sparse.csr_array((self._unit * beta, rows, starts), shape=(len(problems), len(self._costs)))
-        by_row.sum_duplicates()  # ν-regression has two variables for each row
-        by_row.eliminate_zeros()
-        support = np.flatnonzero(np.bincount(by_row.indices, minlength=1))
-        if len(problems) > 1:  # class by class, so that a tile of them serves few machines
-            support = support[np.argsort(self.examples.targets[support], kind="stable")]
+        solutions = [solution for _, solution in solved]
+        support, dual_coef = self._support_and_weights(solved)
         name = self._kernel.name
         needs_vectors = name != "precomputed" and (name != "linear" or self.params.solver == "smo")
         return Machines(
             self._kernel,
             intercepts=self._level
             + self._unit * np.array([s.offsets.sum() / len(s.offsets) for s in solutions]),
-            support=self.examples.origin[support].astype(np.int64),
-            dual_coef=by_row[:, support].sorted_indices(),
+            support=self.examples.origin[support].astype(np.int64, copy=False),
+            dual_coef=dual_coef,
             tolerance=self._unit * min(self._tol, defaults.TOLERANCES["smo"]),
             vectors=self.matrix[support] if needs_vectors else None,
             slopes=self._unit * np.array([s.slope for s in solutions]) if name == "linear" else None,
         )
+
+    def _support_and_weights(self, solved: Solved) -> tuple[Indices, sparse.csr_array[np.float64]]:
+        """The rows that any machine uses, and the machines' weights for them."""
+        parts = [(problem.rows, solution.beta) for problem, solution in solved]
+        if self.examples.task == "regress" and self.params.nu:  # it has two variables for each row
+            parts = [(rows[: len(rows) // 2], beta.reshape(2, -1).sum(axis=0)) for rows, beta in parts]
+        rows, beta = map(np.concatenate, zip(*parts, strict=True))
+        used = np.flatnonzero(beta != 0)
+        rows, starts = rows[used], used.searchsorted(np.cumsum([0, *(len(rows) for rows, _ in parts)]))
+        is_used = np.zeros(len(self._costs), bool)
+        is_used[rows] = True
+        support = np.flatnonzero(is_used)
+        if len(parts) > 1:  # class by class, so that a tile of them serves few machines
+            support = support[np.argsort(self.examples.targets[support], kind="stable")]
+        places = np.empty(len(is_used), np.intp)
+        places[support] = np.arange(len(support))
+        weights = sparse.csr_array(
+            (self._unit * beta[used], places[rows], starts), (len(parts), len(support))
+        )
+        weights.sort_indices()
+        return support, weights
 
 
 def target_unit(examples: Examples, params: Options) -> float:

@@ -1,5 +1,6 @@
 """Each column's weighted statistics, in one pass over dense or sparse rows."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,11 +36,11 @@ def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
     if isinstance(matrix, np.ndarray):
         pivot, step = matrix[0].astype(np.float64), max(64, 2**19 // width)
         rows = read_only(matrix)
-        pieces = range(0, count, step)
-        parts = np.array(
-            map_threads(lambda at: _dense_sums(rows[at : at + step], shares[at:], pivot), pieces, threads)
-        )
-        sums = np.vstack([parts[:, :_LOWEST].sum(0), parts[:, _LOWEST].min(0), parts[:, _HIGHEST].max(0)])
+
+        def piece(at: int) -> Floats:
+            return _dense_sums(rows[at : at + step], shares[at:], pivot)
+
+        sums = functools.reduce(_merged, map_threads(piece, range(0, count, step), threads))
     else:
         pivot = matrix[:1].toarray()[0]
         columns, starts = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.intp)
@@ -47,6 +48,14 @@ def moments_of(matrix: Matrix, weights: Floats, threads: int) -> Moments:
     with np.errstate(over="ignore", invalid="ignore"):
         variance = np.maximum(sums[_SQUARES] - sums[_SUM] ** 2, 0.0)
     return Moments(pivot + sums[_SUM], variance, sums[_FILLED], sums[_LOWEST], sums[_HIGHEST])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _merged(sums: Floats, more: Floats) -> Floats:
+    sums[:_LOWEST] += more[:_LOWEST]
+    sums[_LOWEST] = np.minimum(sums[_LOWEST], more[_LOWEST])
+    sums[_HIGHEST] = np.maximum(sums[_HIGHEST], more[_HIGHEST])
+    return sums
 
 
 @compiled

@@ -67,8 +67,10 @@ def _on_classes(report: Report, examples: Examples, predicted: NDArray[Any]) -> 
         yield f"On the training rows, it never predicts {_named(examples, ~is_used)}. {fix}"
     elif not _favours_a_class(report):
         totals = np.bincount(targets, weights)
+        if not (is_rare := totals < totals.max() / 3).any():
+            return
         recall = np.bincount(targets, weights * (predicted == targets)) / totals
-        if (is_missed := (recall < 0.5) & (totals < totals.max() / 3)).any():
+        if (is_missed := is_rare & (recall < 0.5)).any():
             yield f"Most training rows of the rare {_named(examples, is_missed)} are missed. {fix}"
 
 
@@ -91,7 +93,8 @@ def _on_ranges(report: Report, examples: Examples) -> Iterator[str]:
     rows, params = examples.features, report.params
     if params["scale"] == "none" and params["kernel"] != "precomputed" and isinstance(rows, np.ndarray):
         ranges = np.ptp(rows[:: 1 + len(rows) // 200], axis=0)
-        if ranges.any() and (ratio := ranges.max() / np.median(ranges[ranges > 0])) > _UNEVEN:
+        rising = np.sort(ranges[ranges > 0])
+        if len(rising) and (ratio := rising[-1] / rising[len(rising) // 2]) > _UNEVEN:
             yield (
                 f"Column {ranges.argmax()} (counted from 0) spans about {ratio:.2g} times what most do, "
                 'so it drowns them. Try scale="auto".'

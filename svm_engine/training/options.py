@@ -40,5 +40,11 @@ class Options(Params):
         return self.model_copy(update=changes)
 
     @property
+    def asks_for_descent(self) -> bool:
+        """By name, or by giving one of its options and no other solver."""
+        is_implied = bool(self.learning_rate or self.max_iter) and self.solver in (None, "auto")
+        return self.solver == "gd" or is_implied
+
+    @property
     def has_squared_loss(self) -> bool:
         return self.loss in ("squared_hinge", "squared_epsilon_insensitive")

@@ -13,12 +13,15 @@ type Floats = NDArray[np.float64]
 # In ranges of the middle 80%, one of which is 2.6 standard deviations of a normal column.
 _INFLATED, _FAR = 2.0, 10.0
 _SAMPLE = 64
+_SAMPLE_PLACES = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
 
 
 def without_wild_values(moments: Moments, matrix: Matrix, weights: Floats) -> Moments:
     """Changes only columns whose standard deviation is so inflated that it would flatten the other values."""
+    if not len(suspects := _suspects(moments, matrix, weights)):
+        return moments
     fields = np.array(moments)
-    for k in _suspects(moments, matrix, weights):
+    for k in suspects:
         values = _dense(matrix[:, [k]])[:, 0]
         low, high = np.quantile(values, [0.1, 0.9], weights=weights, method="inverted_cdf")
         if 0 < _INFLATED * (high - low) < np.sqrt(moments.variance[k]):
@@ -33,10 +36,12 @@ def without_wild_values(moments: Moments, matrix: Matrix, weights: Floats) -> Mo
 def _suspects(moments: Moments, matrix: Matrix, weights: Floats) -> NDArray[np.intp]:
     """A quick look: a sample's middle half is all but surely narrower than the whole's middle 80%."""
     columns, below = np.flatnonzero(~moments.is_mostly_zero), weights.cumsum()
-    rows = np.searchsorted(below, below[-1] * (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
-    sample = np.sort(_dense(matrix[rows][:, columns]), axis=0)
+    if not len(columns):
+        return columns
+    sample = _dense(matrix[below.searchsorted(below[-1] * _SAMPLE_PLACES)][:, columns])
+    sample.sort(axis=0)
     spread = sample[3 * _SAMPLE // 4] - sample[_SAMPLE // 4]
-    return np.compress(_INFLATED * spread < np.sqrt(moments.variance[columns]), columns)
+    return columns.compress(_INFLATED * spread < np.sqrt(moments.variance[columns]))
 
 
 def _dense(matrix: Any) -> Floats:

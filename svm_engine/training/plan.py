@@ -39,9 +39,9 @@ def check(dataset: Dataset, options: Options) -> Plan:
     """Raises InvalidInputError for a request that cannot succeed. It is quick, and compiles nothing."""
     grid = rules.grid_of(options)
     options = rules.at_corner(options, grid)
-    examples = examples_of(dataset, options)
-    params = rules.resolve(options, examples, has_groups=dataset.groups is not None)
     features = as_features(dataset.features)
+    examples = examples_of(replace(dataset, features=features), options)
+    params = rules.resolve(options, examples, has_groups=dataset.groups is not None)
     if _holds_target(dataset):
         ignore, categorical = (
             [n for n in names or () if n != dataset.target_name]
@@ -49,8 +49,9 @@ def check(dataset: Dataset, options: Options) -> Plan:
         )
         params = params.but(ignore=[*ignore, dataset.target_name], categorical=categorical or None)
     if not isinstance(features, dict):
-        check_finite(features)
-        if params.kernel == "precomputed" and precomputed.check_kernel(features):
+        if params.kernel != "precomputed":
+            check_finite(features)
+        elif precomputed.check_kernel(features):
             defaults.check_bounded(params, "this precomputed kernel is")
             examples = replace(examples, is_indefinite=True)
     if params.nu and examples.classes:

@@ -1,32 +1,50 @@
 """Checks a kernel matrix that the user brings whole. The solvers take its symmetry on trust."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.linalg.blas import dnrm2
+lazy from scipy.linalg.lapack import dpotrf
 
+from svm_engine.data import check_finite
 from svm_engine.errors import InvalidInputError
 
-_BAND = 256  # rows that are compared at once
+_TILE = 128  # rows and columns of a dense matrix that are compared at once, within the cache
 _SAMPLE = 500  # rows
 _ROUNDING = 1e-6  # of the largest value
 
 
 def check_kernel(matrix: Any) -> bool:
-    """Refuses one that is not square and symmetric. Gives whether a sample shows it to be indefinite."""
+    """Refuses one that is not square, finite and symmetric. Gives whether a sample shows it indefinite."""
     count, width = matrix.shape
     if count != width:
         raise InvalidInputError(f"features: a precomputed kernel must be square, not {count} by {width}.")
-    _check_symmetry(matrix)
+    if not _is_plainly_symmetric(matrix):
+        check_finite(matrix)
+        _check_symmetry(matrix)
     rows = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.intp)
-    eigenvalues = np.linalg.eigvalsh(_dense(matrix[np.ix_(rows, rows)]).astype(np.float64))
-    return bool(eigenvalues[0] < -_ROUNDING * eigenvalues[-1])
+    return _is_indefinite(_dense(matrix if count <= _SAMPLE else matrix[np.ix_(rows, rows)]))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _is_plainly_symmetric(matrix: Any) -> bool:
+    """In one pass, for the usual kernel: dense, with its largest value on the diagonal. It is then finite."""
+    if not isinstance(matrix, np.ndarray):
+        return False
+    allowed = 10 * _ROUNDING * np.abs(matrix.diagonal()).max()
+    bands = [slice(at, at + _TILE) for at in range(0, len(matrix), _TILE)]
+    return all(
+        np.abs(matrix[one, other] - matrix[other, one].T).max() < allowed
+        for one, other in itertools.combinations_with_replacement(bands, 2)
+    )
 
 
 def _check_symmetry(matrix: Any) -> None:
     allowed = 10 * _ROUNDING * max(matrix.max(), -matrix.min())
-    for at in range(0, matrix.shape[0], _BAND):
-        band = slice(at, at + _BAND)
+    for at in range(0, matrix.shape[0], _TILE):
+        band = slice(at, at + _TILE)
         is_off = np.abs(_dense(matrix[band, at:]) - _dense(matrix[at:, band]).T) > allowed
         if is_off.any():
             row, column = at + np.argwhere(is_off)[0]
@@ -35,6 +53,13 @@ def _check_symmetry(matrix: Any) -> None:
                 f"from 0) is {matrix[row, column]:g} and its mirror is {matrix[column, row]:g}. "
                 "Give the training rows against themselves, in one order."
             )
+
+
+def _is_indefinite(square: NDArray[Any]) -> bool:
+    """Whether an eigenvalue is negative beyond rounding. Factoring shows that in a tenth of their time."""
+    lifted = square.astype(np.float64)
+    lifted.flat[:: len(lifted) + 1] += _ROUNDING * dnrm2(lifted.ravel()) or 1.0
+    return bool(dpotrf(lifted.T, lower=True, overwrite_a=True, clean=False)[1])
 
 
 def _dense(matrix: Any) -> NDArray[Any]:

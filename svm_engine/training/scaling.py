@@ -60,7 +60,8 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
     if isinstance(features, dict) and not isinstance(features, Surveyed):
         features = survey(features, np.arange(len(weights)), params)
     transform = _unscaled(features, weights, params)
-    matrix = transform.expand(features)
+    # A matrix was checked with the plan, and expanding would check it again.
+    matrix = transform.expand(features) if isinstance(features, dict) or transform.degree > 1 else features
     if params.scale == "none" and params.gamma != "scale":
         return Scaled(transform, matrix, np.nan)
     moments = moments_of(matrix, weights, threads)
@@ -69,11 +70,11 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
             "features: some values are so large that their squares overflow. Rescale them."
         )
     if params.scale == "none":
-        return Scaled(transform, matrix, float(moments.variance.mean() + moments.mean.var()))
+        return Scaled(transform, matrix, _pooled_variance(moments.mean, moments.variance))
     if params.scale == "auto" and params.kernel in ("rbf", "linear"):  # powers of a wild value would overflow
         moments = without_wild_values(moments, matrix, weights)
     shift, factor = shift_and_factor(moments, params.scale or "auto")
-    variance = (moments.variance * factor**2).mean() + ((moments.mean - shift) * factor).var()
+    variance = _pooled_variance((moments.mean - shift) * factor, moments.variance * factor**2)
     if params.task == "one_class" and params.kernel != "rbf":
         shift = np.zeros_like(shift)  # such a model measures from the origin
     elif not _feels_shift(params):
@@ -81,7 +82,13 @@ def fit_transform(features: Features, weights: Floats, params: Options, threads:
     _check_room(matrix, int(np.count_nonzero(shift)), params)
     if shift.any() or (factor != 1).any():
         transform = replace(transform, shift=shift, factor=factor)
-    return Scaled(transform, transform.scale(matrix, threads), float(variance))
+    return Scaled(transform, transform.scale(matrix, threads), variance)
+
+
+def _pooled_variance(means: Floats, variances: Floats) -> float:
+    """Of all the columns' entries together."""
+    apart = means - means.sum() / len(means)
+    return float(variances.sum() + apart @ apart) / len(means)
 
 
 def _unscaled(features: Features, weights: Floats, params: Options) -> Transform:

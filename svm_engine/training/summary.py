@@ -42,6 +42,7 @@ def report_of(
         stop_reason=stop_reason,
         duality_gap=max(solution.gap for solution in solutions) if has_gap else None,
         objective=sum(solution.primal for solution in solutions) if has_gap else None,
+        metrics=_tube_width(solved, examples, params),
         intercept=intercepts.tolist(),
         margin=margins.tolist(),
         loss_curve=_summed_curve(solutions),
@@ -51,21 +52,19 @@ def report_of(
 
 def training_scores(solved: Solved, predicted: NDArray[Any] | None, examples: Examples) -> dict[str, float]:
     """From the values that the solvers left behind, as far as those go."""
-    targets, weights = examples.targets, examples.weights
+    targets = examples.targets
     if predicted is not None:
-        return {"train_accuracy": float(np.average(predicted == targets, weights=weights))}
+        return {"train_accuracy": examples.mean(predicted == targets)}
     problem, solution = solved[0]
     values = _values(solution)[: len(targets)]
     if examples.task == "one_class":
-        return {"train_outlier_share": float(np.average(values <= 0, weights=weights))}
+        return {"train_outlier_share": examples.mean(values <= 0)}
     wanted = problem.targets[: len(targets)]  # centred, and in the solver's units
-    total = np.average(wanted**2, weights=weights)
-    return (
-        {"train_r2": float(1 - np.average((wanted - values) ** 2, weights=weights) / total)} if total else {}
-    )
+    total = examples.mean(wanted**2)
+    return {"train_r2": 1 - examples.mean((wanted - values) ** 2) / total} if total else {}
 
 
-def tube_width(solved: Solved, examples: Examples, params: Options) -> dict[str, float]:
+def _tube_width(solved: Solved, examples: Examples, params: Options) -> dict[str, float]:
     """ν-regression finds its own epsilon."""
     if examples.task != "regress" or not params.nu:
         return {}
@@ -86,11 +85,20 @@ def predicted_classes(model: Model, solved: Solved, matrix: Matrix, examples: Ex
             line[problem.rows] = _values(solution)
         return choose_classes(decisions_of(values, len(examples.classes), "ovr", model.calibration))
     # One against one: a row that wins all of its own class's pairs has the most votes.
-    lost = np.unique(np.concatenate([p.rows[(_values(s) > 0) != (p.upper > 0)] for p, s in solved]))
-    unsure, predicted = np.arange(count) if model.calibration else lost, examples.targets.copy()
+    unsure = np.arange(count) if model.calibration else _losers(solved, model.machines.intercepts)
+    predicted = examples.targets.copy()
     for at in range(0, len(unsure), 512):
         predicted[unsure[at : at + 512]] = choose_classes(model.decide(matrix[unsure[at : at + 512]]))
     return predicted
+
+
+def _losers(solved: Solved, intercepts: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The rows that some machine puts on the wrong side."""
+    rows = np.concatenate([problem.rows for problem, _ in solved])
+    is_positive = np.concatenate([problem.upper for problem, _ in solved]) > 0
+    values = np.concatenate([solution.fitted for _, solution in solved])
+    values += intercepts.repeat([len(problem.rows) for problem, _ in solved])
+    return np.flatnonzero(np.bincount(rows[(values > 0) != is_positive]))
 
 
 def _summed_curve(solutions: list[Solution]) -> list[float]:

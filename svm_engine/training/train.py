@@ -1,6 +1,7 @@
 """Training, from end to end."""
 
 import functools
+import importlib
 import time
 from dataclasses import replace
 
@@ -28,6 +29,8 @@ _libraries = functools.cache(ThreadpoolController)
 
 
 def train(dataset: Dataset, options: Options, control: Control) -> Model:
+    if options.asks_for_descent:
+        importlib.import_module("svm_engine.solvers.gradient")  # PyTorch's seconds to load are not the job's
     began = time.perf_counter()
     control = control.limited(options.time_limit, options.threads)
     with _libraries().limit(limits=1, user_api="blas"):  # the job's threads are the control's to share out
@@ -48,7 +51,6 @@ def _fit(scaled: Scaled, examples: Examples, params: Options, control: Control) 
     solved = fitter.solve(params.C, control)
     machines = fitter.machines(solved)
     report = summary.report_of(solved, machines, scaled.transform, examples, fitter.params)
-    report = report.model_copy(update={"metrics": summary.tube_width(solved, examples, params)})
     return Model(report, scaled.transform, machines), solved
 
 
