@@ -15,7 +15,7 @@ export UV_PYTHON_DOWNLOADS := never
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints $(LOCK) --compile-bytecode \
 	$(if $(TORCH),--torch-backend $(TORCH)) --editable .
 
-.PHONY: help install dev warm demo serve test lint stubs lock benchmark benchmark-serving clean
+.PHONY: help install dev warm demo serve test lint stubs lock benchmark benchmark-linear benchmark-serving clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' Makefile
@@ -57,6 +57,9 @@ lock: $(BIN)/uv ## Pin the dependencies of pyproject.toml; ARGS=--upgrade takes 
 benchmark: dev warm $(PEERS)/installed ## Time training and prediction beside the peers
 	$(BIN)/python -m benchmarks.kernel $(ARGS)
 
+benchmark-linear: dev warm .venv-linear-peers/installed ## Time linear training beside its peers
+	$(BIN)/python -m benchmarks.linear $(ARGS)
+
 benchmark-serving: dev warm .venv-mlserver/installed ## Time Predict beside MLServer and an empty server
 	$(BIN)/python -m benchmarks.serving $(ARGS)
 
@@ -81,7 +84,8 @@ $(PEERS)/installed: benchmarks/peers.txt | $(BIN)/uv
 	$(BIN)/uv pip install --python $(PEERS)/bin/python --compile-bytecode --requirements $<
 	@touch $@
 
-.venv-mlserver/installed: benchmarks/mlserver.txt | $(BIN)/uv
+# Snap ML and MLServer go no further than Python 3.12.
+.venv-%/installed: benchmarks/%.txt | $(BIN)/uv
 	$(BIN)/uv venv --no-project --clear --python 3.12 $(@D)
 	$(BIN)/uv pip install --python $(@D)/bin/python --compile-bytecode --requirements $<
 	@touch $@

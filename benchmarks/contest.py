@@ -3,18 +3,20 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks import datasets, report
 from benchmarks.peers import (
     DEFAULT_PYTHON,
+    PACKAGES,
+    PEERS,
     Finished,
+    Lanes,
     Peers,
     Race,
     Stopped,
-    finishers,
     peer_versions,
     start_peers,
 )
@@ -26,6 +28,19 @@ PATIENCE = 1.25  # of one peer with another
 
 
 @dataclass(frozen=True)
+class Lineup:
+    """Some peers, and the environment that has them."""
+
+    lanes: Lanes
+    packages: Sequence[str]
+    python: Path
+    make_target: str
+
+
+KERNEL_PEERS = Lineup(PEERS, PACKAGES, DEFAULT_PYTHON, "benchmark")
+
+
+@dataclass(frozen=True)
 class Result:
     case: str
     training: Training
@@ -33,10 +48,11 @@ class Result:
     converged: bool
     score: float
     peers: Race
+    others: Race = field(default_factory=dict)
+    """Further peers, which have a ratio of their own."""
 
-    @property
-    def ratio(self) -> float:
-        return min(map(_credited_seconds, self.peers.values())) / self.training.train_seconds
+    def ratio(self, race: Race) -> float:
+        return min(map(_credited_seconds, race.values())) / self.training.train_seconds
 
 
 type Measure = Callable[[str, Path, Client, Peers], Result]
@@ -46,41 +62,60 @@ def _credited_seconds(peer: Finished | Stopped) -> float:
     return peer.train_seconds if isinstance(peer, Finished) else peer.stopped_after_seconds
 
 
+def _peer_cell(peer: Finished | Stopped) -> str:
+    if isinstance(peer, Stopped):
+        return f"> {seconds(peer.stopped_after_seconds)}"
+    return f"{seconds(peer.train_seconds)} ({peer.score:.4f})"
+
+
+def _races(result: Result) -> dict[str, Race]:
+    return {"Ratio": result.peers} | ({"Ratio to all": result.peers | result.others} if result.others else {})
+
+
 def row(result: Result) -> dict[str, str]:
-    finished = sorted(finishers(result.peers).values(), key=_credited_seconds)
-    return {
+    cells = {
         "Case": result.case,
-        "Train": seconds(result.training.train_seconds),
+        "Train": f"{seconds(result.training.train_seconds)} ({result.score:.4f})",
         "Caller sees": seconds(result.training.caller_seconds),
         "Gap": f"{result.duality_gap:.0e}{'' if result.converged else ', not converged'}",
-        **{
-            name: f"{'> ' if isinstance(peer, Stopped) else ''}{seconds(_credited_seconds(peer))}"
-            for name, peer in result.peers.items()
-        },
-        "Ratio": f"{'' if finished else '> '}{times(result.ratio)}",
-        "Score": f"{result.score:.4f}",
-        "Peer's score": f"{finished[0].score:.4f}" if finished else "-",
     }
+    for heading, race in _races(result).items():
+        cells |= {name: _peer_cell(peer) for name, peer in race.items()}
+        is_a_bound = isinstance(min(race.values(), key=_credited_seconds), Stopped)
+        cells[heading] = f"{'> ' * is_a_bound}{times(result.ratio(race))}"
+    return cells
 
 
 def markdown(results: Sequence[Result], versions: dict[str, str]) -> str:
-    ratios = [result.ratio for result in results]
-    summary = {"geometric mean": geometric_mean(ratios), "least": min(ratios)}
-    rows = [*map(row, results), *({"Case": name, "Ratio": times(ratio)} for name, ratio in summary.items())]
+    ratios = {
+        heading: [each.ratio(_races(each)[heading]) for each in results] for heading in _races(results[0])
+    }
+    summary = [
+        {"Case": name} | {heading: times(of(column)) for heading, column in ratios.items()}
+        for name, of in (("geometric mean", geometric_mean), ("least", min))
+    ]
+    rows = [*map(row, results), *summary]
+    fullest = max(rows, key=len)  # a peer may sit out the first case
     return "\n\n".join(
         [
-            "Training, in seconds. Ratios are to the fastest peer; > marks a fit that was stopped.",
-            report.table(rows),
+            "Seconds to train (test score). Ratios are to the fastest peer before them; > marks a stop.",
+            report.table([dict.fromkeys(fullest, "") | cells for cells in rows]),
             f"{report.machine()}; {', '.join(f'{name} {version}' for name, version in versions.items())}",
         ]
     )
 
 
-def run(description: str | None, spelling: str, cases: Sequence[str], measure: Measure) -> None:
+def run(
+    description: str | None,
+    spelling: str,
+    cases: Sequence[str],
+    measure: Measure,
+    lineup: Lineup = KERNEL_PEERS,
+) -> None:
     """`spelling` shows how a case is written. Its first part is the set."""
-    arguments = _parse_arguments(description, spelling, cases)
-    versions, results = peer_versions(arguments.peer_python), []
-    with start_server() as server, start_peers(arguments.peer_python, PATIENCE) as peers:
+    arguments = _parse_arguments(description, spelling, cases, lineup)
+    versions, results = peer_versions(arguments.peer_python, lineup.packages), []
+    with start_server() as server, start_peers(arguments.peer_python, PATIENCE, lineup.lanes) as peers:
         for case in arguments.cases:
             print(f"Measuring {case}", file=sys.stderr)
             results.append(measure(case, arguments.data, server.client, peers))
@@ -89,12 +124,14 @@ def run(description: str | None, spelling: str, cases: Sequence[str], measure: M
         report.write_json(arguments.json, peer_versions=versions, results=results)
 
 
-def _parse_arguments(description: str | None, spelling: str, cases: Sequence[str]) -> argparse.Namespace:
+def _parse_arguments(
+    description: str | None, spelling: str, cases: Sequence[str], lineup: Lineup
+) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("cases", nargs="*", default=cases, metavar=spelling, help=f"default: {' '.join(cases)}")
     add("--data", type=Path, default=datasets.DEFAULT_FOLDER, metavar="DIR", help="holds each SET.npz")
-    add("--peer-python", type=Path, default=DEFAULT_PYTHON, metavar="PATH", help="has the peers installed")
+    add("--peer-python", type=Path, default=lineup.python, metavar="PATH", help="has the peers installed")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
     arguments = parser.parse_args()
     for case in arguments.cases:
@@ -103,5 +140,7 @@ def _parse_arguments(description: str | None, spelling: str, cases: Sequence[str
         if not (file := arguments.data / f"{case.partition(':')[0]}.npz").exists():
             parser.error(f"{file} does not exist; name the folder of sets with --data")
     if not arguments.peer_python.exists():
-        parser.error(f"{arguments.peer_python} does not exist; `make benchmark` installs the peers")
+        parser.error(
+            f"{arguments.peer_python} does not exist; `make {lineup.make_target}` installs the peers"
+        )
     return arguments

@@ -1,6 +1,6 @@
 """Times a peer's estimators inside the peer's own environment, which has an older Python.
 
-`python -m benchmarks.peer_process LIBRARY` reads one request from each line of its input and answers with
+`python -m benchmarks.peer_process MODULE` reads one request from each line of its input and answers with
 the trial's exit code. Trials are forks, so stopping one does not cost another import of the library.
 """
 
@@ -8,7 +8,6 @@ import importlib
 import json
 import multiprocessing
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from benchmarks.timing import best_run, timed
+from benchmarks.timing import best_run, best_run_or_die
 
 WARM_UP_ROWS = 200
 
@@ -25,12 +24,11 @@ def trial(model: Any, folder: Path, dtype: str, limit: float) -> None:
     """Fits and predicts the arrays in `folder`, and leaves the result there. A limit of 0 is none."""
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
     X, X_test = (load_rows(folder / key).astype(dtype) for key in ("X_train", "X_test"))
+    if hasattr(model, "own_form"):
+        X = model.own_form(X)
     y = np.load(folder / "y_train.npy")
     warm_up(model, X, y)
-    signal.setitimer(signal.ITIMER_REAL, limit)  # unhandled, it ends the process even in native code
-    first = timed(lambda: model.fit(X, y))
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    fit = best_run(lambda: model.fit(X, y), first)
+    fit = best_run_or_die(lambda: model.fit(X, y), limit)
     predict = best_run(lambda: model.predict(X_test))
     np.savez(folder / "result.npz", fit=fit.seconds, predict=predict.seconds, predicted=predict.result)
 
@@ -48,7 +46,7 @@ def warm_up(model: Any, X: Any, y: Any) -> None:
 
 
 def main() -> None:
-    estimators = importlib.import_module(f"{sys.argv[1]}.svm")
+    estimators = importlib.import_module(sys.argv[1])
     print("ready", flush=True)
     for line in sys.stdin:
         request = json.loads(line)

@@ -34,7 +34,7 @@ def main() -> None:
     folder, is_classifier = Path(request["folder"]), request["estimator"] == "SVC"
     X, X_test = (np.load(folder / f"{key}.npy").astype(request["dtype"]) for key in ("X_train", "X_test"))
     y, y_test = np.load(folder / "y_train.npy"), np.load(folder / "y_test.npy")
-    estimators = importlib.import_module(f"{request['library']}.svm")
+    estimators = importlib.import_module(request["library"])
     model = getattr(estimators, request["estimator"])(**request["params"])
     folds = (StratifiedKFold if is_classifier else KFold)(request["folds"], shuffle=True, random_state=0)
     warm_up(model, X, y)

@@ -23,6 +23,20 @@ def test_a_peer_that_was_stopped_is_credited_with_its_time():
     assert "| geometric mean |  |  |  |  | 2.0x |" in contest.markdown([stopped, finished], {})
 
 
+def test_further_peers_have_their_own_ratio_and_may_sit_a_case_out():
+    def result(case, **others):
+        return contest.Result(
+            case, Training(1.0, 2, 1), 1e-5, True, 0.9, {"peer": peers.Stopped(8.0)}, others
+        )
+
+    fast, slow = peers.Finished(2.0, 0.1, 0.8), peers.Stopped(9.0)
+    table = contest.markdown([result("a", slow=slow), result("b", fast=fast, slow=slow)], {})
+
+    assert "| peer | Ratio | fast | slow | Ratio to all |" in table
+    assert "| > 8.00 | > 8.0x |  | > 9.00 | > 8.0x |" in table
+    assert "| > 8.00 | > 8.0x | 2.00 (0.8000) | > 9.00 | 2.0x |" in table
+
+
 def test_the_service_and_the_peer_solve_the_same_problems(server, tmp_path, monkeypatch):
     X, y = load_diabetes(return_X_y=True)
     np.savez(tmp_path / "contest-dense", X_train=X[::2], y_train=y[::2], X_test=X[1::2], y_test=y[1::2])
@@ -33,9 +47,10 @@ def test_the_service_and_the_peer_solve_the_same_problems(server, tmp_path, monk
         for part in ("data", "indices", "indptr", "shape")
     }
     np.savez(tmp_path / "contest-sparse", y_train=y[::2], y_test=y[1::2], **parts)
-    monkeypatch.setattr(peers, "PEERS", {"scikit-learn": ("sklearn", "float64")})
+    monkeypatch.setattr(peers, "PEERS", {"scikit-learn": ("sklearn.svm", "float64")})
     monkeypatch.setattr(sparse, "GRACE_SECONDS", 40)
     monkeypatch.setattr(linear, "PEER_SECONDS", 40)
+    monkeypatch.setattr(linear, "OTHERS", {})
 
     with Client(server.address) as client, peers.start_peers(Path(sys.executable), 0) as running:
         for measure, case in (

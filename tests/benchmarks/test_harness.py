@@ -20,7 +20,9 @@ def save(path, X, y):
 @pytest.fixture
 def two_peers(monkeypatch):
     """This Python has no scikit-learn-intelex, so scikit-learn runs in both lanes."""
-    monkeypatch.setattr(peers, "PEERS", {"first": ("sklearn", "float32"), "second": ("sklearn", "float64")})
+    monkeypatch.setattr(
+        peers, "PEERS", {"first": ("sklearn.svm", "float32"), "second": ("sklearn.svm", "float64")}
+    )
 
 
 def test_a_sparse_set_loads_as_its_dense_twin(tmp_path):

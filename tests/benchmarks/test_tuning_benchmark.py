@@ -15,7 +15,9 @@ def test_the_service_and_grid_search_get_the_same_scores(monkeypatch, tmp_path, 
     np.savez(tmp_path / "blobs", X_train=X[:200], y_train=y[:200], X_test=X[200:], y_test=y[200:])
     flags = ["--data", tmp_path, "--peer-python", sys.executable, "--json", tmp_path / "figures.json"]
     monkeypatch.setattr(sys, "argv", ["tuning", "blobs:200", *map(str, flags)])
-    monkeypatch.setattr(peers, "PEERS", {"scikit-learn": ("sklearn", "float64")})  # this Python has no other
+    monkeypatch.setattr(
+        peers, "PEERS", {"scikit-learn": ("sklearn.svm", "float64")}
+    )  # this Python has no other
     monkeypatch.setattr(peers, "peer_versions", lambda python: {})
 
     tuning.main()
