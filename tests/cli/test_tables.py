@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -254,6 +255,25 @@ def test_parquet_keeps_its_types(tmp_path):
     assert repr({name: column.tolist() for name, column in features.items()}) == repr(
         {'a"; --': ["1", "2"], "b": [True, False]}
     )
+
+
+def test_parquet_reads_as_its_csv_does(tmp_path, file):
+    frame = pd.DataFrame(
+        {
+            "size": [0.1, None, 1e20],
+            "word": ["a", None, "b"],
+            "count": pd.array([2**60 + 1, 7, None], "Int64"),
+            "price": [Decimal("1.50"), Decimal("2.25"), None],
+            "flag": pd.array([True, None, False], "boolean"),
+            "y": [3, 4, 3],
+        }
+    )
+    frame.to_parquet(tmp_path / "typed")
+    for reading in Reading(), Reading(categorical=["size", "count", "price"]):
+        typed, written = (
+            read_for_training(path, reading) for path in (tmp_path / "typed", file(frame.to_csv()))
+        )
+        assert repr((typed.features, typed.targets)) == repr((written.features, written.targets))
 
 
 def test_times_are_the_seconds_that_a_data_frame_would_send(tmp_path, file):

@@ -12,7 +12,7 @@ from svm_cli.errors import InputError, quoted
 from svm_cli.files.examples import Reading
 from svm_cli.files.layout import Layout, find_layout, find_separator, records
 from svm_cli.files.notation import decimal_mark
-from svm_cli.files.sheet import Cells, Reader, Sheet
+from svm_cli.files.sheet import Sheet, TextCells, opened
 
 _WIDE = 300
 """Past so many columns, DuckDB spends longer on planning than Python does on splitting the rows."""
@@ -56,32 +56,24 @@ def _first_empty_row(body: str, separator: str) -> int | None:
     return None
 
 
-def _cells(body: str, separator: str, width: int) -> Cells:
+def _cells(body: str, separator: str, width: int) -> TextCells:
     try:
-        if width > _WIDE:
-            return Cells(_one_cell_a_line(body, separator, width).encode(), _reader(separator, 1), width)
-        return Cells(body.encode(), _reader(separator, width, skip_blank=width == 1))
+        text, count = (_one_cell_a_line(body, separator, width), 1) if width > _WIDE else (body, width)
+        with opened(text.encode()) as (database, path):
+            table = database.read_csv(
+                path,
+                auto_detect=False,
+                header=False,
+                sep=separator,
+                quotechar='"',
+                escapechar='"',
+                columns={f"c{at}": "VARCHAR" for at in range(count)},
+            )
+            if width == 1:  # a blank line would be a row
+                table = table.filter("c0 IS NOT NULL")
+            return TextCells(database, table, width)
     except (duckdb.InvalidInputException, csv.Error) as error:
         raise InputError(_fault(body, separator, width) or _quoting_fault(error)) from error
-
-
-def _reader(separator: str, width: int, *, skip_blank: bool = False) -> Reader:
-    """In a file of one column, a blank line would be a row."""
-
-    def read(database: duckdb.DuckDBPyConnection, path: str) -> duckdb.DuckDBPyRelation:
-        columns = {f"c{at}": "VARCHAR" for at in range(width)}
-        table = database.read_csv(
-            path,
-            auto_detect=False,
-            header=False,
-            sep=separator,
-            quotechar='"',
-            escapechar='"',
-            columns=columns,
-        )
-        return table.filter("c0 IS NOT NULL") if skip_blank else table
-
-    return read
 
 
 def _one_cell_a_line(body: str, separator: str, width: int) -> str:

@@ -2,16 +2,15 @@
 
 import tempfile
 import unicodedata
-from collections.abc import Callable, Mapping
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Literal, Protocol
 
 import duckdb
 import numpy as np
 
 from svm_cli.files.examples import Column
 from svm_cli.files.names import Names, unnamed
-
-type Reader = Callable[[duckdb.DuckDBPyConnection, str], duckdb.DuckDBPyRelation]
 
 # DuckDB would read the codes 1_2 and 007 as numbers, so those are left for a closer look.
 _CODE = "contains(cell, '_') OR ltrim(cell) GLOB '0[0-9]*'"
@@ -22,31 +21,46 @@ _PLAIN_NUMBER = {
 }
 
 
-class Cells:
-    """A file's cells as one long column, row after row: DuckDB is slow on thousands of columns."""
-
-    def __init__(self, content: bytes, read: Reader, width: int | None = None) -> None:
-        """With a `width`, the file is that long column already."""
-        settings = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
-        self._database = duckdb.connect(config={**settings, "temp_directory": ""})
-        self._database.execute("SET enable_progress_bar = false")
-        # DuckDB takes a path as a glob or a URL, so it gets a private copy under a name of ours.
-        with tempfile.NamedTemporaryFile(prefix="svm-") as file:
-            file.write(content)
-            file.flush()
-            table = read(self._database, file.name)
-            self.names, self.types = table.columns, [str(kind) for kind in table.types]
-            row = ", ".join(f"#{at + 1}::VARCHAR" for at in range(len(self.names)))
-            table.project(f"unnest([{row}]) AS cell").create("cells")
-        self.width = width or len(self.names)
+class Cells(Protocol):
+    width: int
 
     def parsed(self, decimal: str) -> tuple[Column, Column]:
-        """By row and column: the plainly written numbers with NaN elsewhere, and the text of those others."""
+        """By column and row: the plainly written numbers with NaN elsewhere, and the text of those others."""
+
+    def column(self, at: int) -> Column:
+        """As text."""
+
+
+@contextmanager
+def opened(content: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """A database, and the path at which it finds the content."""
+    settings = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+    database = duckdb.connect(config={**settings, "temp_directory": ""})
+    database.execute("SET enable_progress_bar = false")
+    # DuckDB takes a path as a glob or a URL, so it gets a private copy under a name of ours.
+    with tempfile.NamedTemporaryFile(prefix="svm-") as file:
+        file.write(content)
+        file.flush()
+        yield database, file.name
+
+
+class TextCells:
+    """A table's cells as one long column of text, row after row: DuckDB is slow on thousands of columns."""
+
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, table: duckdb.DuckDBPyRelation, width: int
+    ) -> None:
+        """The table has `width` columns, or is that long column already."""
+        self._database, self.width = database, width
+        row = ", ".join(f"#{at + 1}::VARCHAR" for at in range(len(table.columns)))
+        table.project(f"unnest([{row}]) AS cell").create("cells")
+
+    def parsed(self, decimal: str) -> tuple[Column, Column]:
         numbers = self._fetch(f"SELECT coalesce({_PLAIN_NUMBER[decimal]}, 'NaN') FROM cells")
         others = np.empty(len(numbers), dtype=object)
         if (unread := np.isnan(numbers)).any():
             others[unread] = self._texts(f"isnan(coalesce({_PLAIN_NUMBER[decimal]}, 'NaN'))")
-        return numbers.reshape(-1, self.width), others.reshape(-1, self.width)
+        return np.ascontiguousarray(numbers.reshape(-1, self.width).T), others.reshape(-1, self.width).T
 
     def column(self, at: int) -> Column:
         return self._texts(f"rowid % {self.width} = {at}")
@@ -76,10 +90,9 @@ class Sheet:
         self.width = cells.width
         self.names = Names([name or unnamed(at) for at, name in enumerate(self.header or [""] * self.width)])
         self.locate, self.decimal, self.declared = locate, decimal, declared
-        numbers, others = cells.parsed(decimal)
-        self.numbers = np.ascontiguousarray(numbers.T)
+        numbers, self._others = cells.parsed(decimal)
+        self.numbers = numbers
         """Each column's plainly written numbers, and NaN elsewhere."""
-        self._others = others.T
 
     def unread(self, at: int) -> Column:
         """The text of a column's cells that are NaN in `numbers`."""
