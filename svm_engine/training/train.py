@@ -114,7 +114,8 @@ def warm_up() -> None:
                 Control(),
             )
     wide = np.repeat(dense.round(), 16, axis=1)  # rows that repeat, and lines that are worth keeping
-    for features, kernel in (wide, "rbf"), (wide[:100], "rbf"), (np.eye(4), "precomputed"):
-        train(Dataset(features, np.arange(len(features)) % 3), Options.parse({"kernel": kernel}), Control())
+    kernels = [(np.eye(4, dtype=dtype), "precomputed") for dtype in (np.float32, np.float64)]
+    for rows, kernel in (wide, "rbf"), (wide[:100], "rbf"), *kernels:
+        train(Dataset(rows, np.arange(len(rows)) % 3), Options.parse({"kernel": kernel}), Control())
     prediction.warm_up()
     linear.warm_up()
