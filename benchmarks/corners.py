@@ -1,6 +1,6 @@
 """Each feature beside its scikit-learn peer, on made-up rows, at one size and at ten times that size.
 
-A feature counts its `train_seconds`, and an interface all that its caller waits. Both sides scale the rows.
+A feature counts its `train_seconds`, and an interface all that its caller waits.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from benchmarks import report, tables
@@ -190,8 +190,8 @@ CORNERS = {
     "3-features": feature(500, partial(blobs, features=3), scaled(SVC())),
     "5000-features": feature(200, partial(blobs, features=5000), scaled(SVC())),
     "linear-5000-features": feature(200, partial(blobs, features=5000), LINEAR, kernel="linear"),
-    "sparse": feature(500, words, make_pipeline(MaxAbsScaler(), SVC())),
-    "linear-sparse": feature(500, words, make_pipeline(MaxAbsScaler(), LINEAR[-1]), kernel="linear"),
+    "sparse": feature(500, words, SVC(), scale="none"),
+    "linear-sparse": feature(500, words, LINEAR[-1], kernel="linear", scale="none"),
     "table": feature(500, census, make_pipeline(ENCODER, SVC())),
     "sdk-train": training(lambda client: partial(client.train, "corner")),
     "estimator-fit": training(lambda client: SVMClassifier(server=client.address).fit),

@@ -25,7 +25,8 @@ class Factored:
         self._update(curvature)
         damping = _LEAST_DAMPING
         while damping < 1e3:
-            _, step, failed = dposv(_hessian(self._moments, damping, softness).T, gradient, overwrite_a=True)
+            hessian = _hessian(self._moments, damping, softness)
+            _, step, failed = dposv(hessian.T, gradient, lower=True, overwrite_a=True)
             if not failed:
                 return np.asarray(step)
             damping *= 100
@@ -36,9 +37,9 @@ class Factored:
         if afresh:
             self._moments[:] = 0
         elif len(left):
-            self._moments -= self._rows.moments(left, self._curvature)
+            self._rows.add_moments(left, self._curvature, -1.0, self._moments)
         if len(entered):
-            self._moments += self._rows.moments(entered, curvature)
+            self._rows.add_moments(entered, curvature, 1.0, self._moments)
         self._curvature[:] = curvature
 
 

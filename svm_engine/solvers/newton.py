@@ -68,12 +68,12 @@ class _Newton:
         self._hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
         self._downhill = np.empty(rows.width + 1)
         self._best = np.inf, self.slope, self.intercept
-        self._look()
+        self._look(float(self.slope @ self.slope))
 
     def estimated_gap(self) -> float:
         """Exact once Σβ = 0."""
         gradient = self._downhill[:-1]
-        return float(self._mismatch + 0.5 * gradient @ gradient) / (self.primal or 1.0)
+        return float(self._mismatch + 0.5 * gradient.dot(gradient)) / (self.primal or 1.0)
 
     def certified(self) -> Solution:
         return certified(LinearSpace(self.rows), self.problem, *self._best[1:], self.loss.beta)
@@ -81,22 +81,22 @@ class _Newton:
     def step(self, tol: float) -> bool:
         """Returns whether the model seems to be within `tol` of the optimum."""
         step = self._hessian.solve(self.loss.curvature, self._downhill, self.loss.width)
-        promised, turn = float(step @ self._downhill), step[:-1]
+        promised, turn = float(step.dot(self._downhill)), step[:-1]
         change = self.rows.times(turn)
         change += step[-1]
-        length = self.loss.move(change, float(self.slope @ turn), float(turn @ turn))
+        length = self.loss.move(change, float(self.slope.dot(turn)), float(turn.dot(turn)))
         self.slope = self.slope + length * turn
         self.intercept += length * step[-1]
 
-        squared_norm = float(self.slope @ self.slope)
+        squared_norm = float(self.slope.dot(self.slope))
         primal, mismatch = self.loss.objective(squared_norm)
         doubt = min(1.0, max(1e-3, length)) ** -2  # a step cut short shows that the promise was no guide
         self.loss.end_round(2 * promised * doubt, squared_norm, tol)
-        self._look()
+        self._look(squared_norm)
         return max(promised, mismatch) <= tol * primal
 
-    def _look(self) -> None:
-        self.primal, self._mismatch = self.loss.objective(float(self.slope @ self.slope))
+    def _look(self, squared_norm: float) -> None:
+        self.primal, self._mismatch = self.loss.objective(squared_norm)
         if self.primal <= self._best[0] * (1 + 1e-12):
             self._best = self.primal, self.slope, self.intercept
         self._downhill[:-1] = self.rows.combine(self.loss.beta) - self.slope

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from svm_engine.control import Control
 from svm_engine.kernels.jit import compiled, leaf, summing
+from svm_engine.kernels.rows import read_only
 from svm_engine.solvers.prefetch import prefetch
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.threads import map_threads
@@ -22,13 +23,17 @@ type Storage = tuple[Floats, Positions, Positions, int]
 
 _PART = 1 << 20  # multiplications that are worth a thread
 _MOST_PARTS = 8  # fixed, so that sums are taken in the same order on any number of threads
+_SPARSE_COST = 4  # of an entry, beside a dense one
+_WORTH_BLAS = 20_000  # multiplications
+_ONE = np.uint64(1)  # with a plain 1, numba would make a position signed
 _BLOCK = 1024  # rows that go to BLAS at once
 _GLANCE = 32  # rows that show where the data lies
 
 
 class Rows:
     def __init__(self, matrix: Matrix, control: Control) -> None:
-        self.matrix = np.ascontiguousarray(matrix, float) if isinstance(matrix, np.ndarray) else matrix
+        self.matrix = _in_order(matrix)
+        self._is_dense = isinstance(matrix, np.ndarray)
         self.control = control
         self.count, self.width = map(int, matrix.shape)
         self.storage = _storage(self.matrix)
@@ -63,79 +68,85 @@ class Rows:
     def times(self, slope: Floats) -> Floats:
         """Xw."""
         values = np.empty(self.count)
-
-        def fill(start: int, stop: int) -> None:
-            if isinstance(self.matrix, np.ndarray):
-                np.dot(self.matrix[start:stop], slope, out=values[start:stop])
-            else:
-                _times(self.storage, start, stop, slope, values)
-
-        self._in_parts(fill, self.count, self.entries)
+        work = self.entries * (1 if self._is_dense else _SPARSE_COST)
+        self._in_parts(self._fill_times, self.count, work, slope, values)
         return values
 
     def combine(self, weights: Floats) -> Floats:
         """Σ weightᵢ·xᵢ."""
-
-        def part(start: int, stop: int) -> Floats:
-            if isinstance(self.matrix, np.ndarray):
-                return np.asarray(np.dot(weights[start:stop], self.matrix[start:stop]))
-            return np.asarray(_combine(self.storage, start, stop, weights))
-
-        return _total(self._in_parts(part, self.count, self.entries))
+        total, *others = self._in_parts(self._combine_part, self.count, self.entries, weights)
+        return sum(others, start=total)
 
     def combine_squares(self, weights: Floats) -> Floats:
         """Σ weightᵢ·xᵢ², column by column."""
         return np.asarray(_combine_squares(self.storage, weights))
 
-    def moments(self, picks: Indices, weights: Floats) -> Floats:
-        """Σ weightᵢ·zᵢzᵢᵀ over the picked rows, where z is x with a 1 at its end. No weight is negative."""
+    def add_moments(self, picks: Indices, weights: Floats, sign: float, total: Floats) -> None:
+        """total += sign · Σ weightᵢ·zᵢzᵢᵀ over the picked rows, where z is x with a 1 at its end.
 
-        def part(start: int, stop: int) -> Floats:
-            total = np.zeros((self.width + 1, self.width + 1))
-            for first in range(start, stop, _BLOCK):
-                if first > start and self.control.out_of_time():
-                    break
-                block = picks[first : min(first + _BLOCK, stop)]
-                if isinstance(self.matrix, np.ndarray):
-                    scaled = _scaled_block(self.storage, block, weights)
-                    total += np.dot(scaled.T, scaled)
-                else:
-                    _add_moments(self.storage, block, weights, total)
-            return total
+        No weight is negative. Only the upper triangle of `total` is of use.
+        """
+        work = len(picks) * (self.entries / self.count) ** 2
+        if work < _WORTH_BLAS:
+            _add_moments(self.storage, picks, weights, sign, total)
+            return
+        shared = work if len(picks) > 2 * _BLOCK else 0
+        for other in self._in_parts(self._moments_part, len(picks), shared, picks, weights, sign, total)[1:]:
+            total += other
 
-        work = len(picks) * (self.entries / self.count) ** 2 if len(picks) > 2 * _BLOCK else 0
-        return _total(self._in_parts(part, len(picks), work))
+    def _fill_times(self, start: int, stop: int, slope: Floats, values: Floats) -> None:
+        if isinstance(self.matrix, np.ndarray):
+            self.matrix[start:stop].dot(slope, out=values[start:stop])
+        else:
+            _times(self.storage, start, stop, slope, values)
 
-    def _in_parts[R](self, function: Callable[[int, int], R], count: int, work: float) -> list[R]:
+    def _combine_part(self, start: int, stop: int, weights: Floats) -> Floats:
+        if self._is_dense and not _is_mostly_zero(weights, start, stop):
+            return np.asarray(weights[start:stop].dot(self.matrix[start:stop]))  # type: ignore[arg-type]
+        return _combine(self.storage, start, stop, weights)
+
+    def _moments_part(
+        self, start: int, stop: int, picks: Indices, weights: Floats, sign: float, total: Floats
+    ) -> Floats:
+        total = np.zeros_like(total) if start else total
+        for first in range(start, stop, _BLOCK):
+            if first > start and self.control.out_of_time():
+                break
+            block = picks[first : min(first + _BLOCK, stop)]
+            if self._is_dense:
+                scaled = _scaled_block(self.storage, block, weights)
+                (np.add if sign > 0 else np.subtract)(total, scaled.T.dot(scaled), out=total)
+            else:
+                _add_moments(self.storage, block, weights, sign, total)
+        return total
+
+    def _in_parts[R](self, function: Callable[..., R], count: int, work: float, *arguments: Any) -> list[R]:
+        """function(start, stop, *arguments) of each part of range(count)."""
+        if work < 2 * _PART:
+            return [function(0, count, *arguments)]
         parts = min(_MOST_PARTS, 2 * int(work / _PART / 2))
-        if not parts:
-            return [function(0, count)]
         spans = list(itertools.pairwise(count * part // parts for part in range(parts + 1)))
-        return map_threads(lambda span: function(*span), spans, self.control.threads())
+        return map_threads(lambda span: function(*span, *arguments), spans, self.control.threads())
 
 
-def _total(parts: list[Floats]) -> Floats:
-    return sum(parts[1:], start=parts[0])
+def _in_order(matrix: Matrix) -> Matrix:
+    """Row after row, and each row's columns rising."""
+    if isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray(matrix, float)
+    return matrix if matrix.has_sorted_indices else matrix.sorted_indices()
 
 
 def _storage(matrix: Matrix) -> Storage:
     if isinstance(matrix, np.ndarray):
-        return _frozen(matrix.reshape(-1)), None, None, matrix.shape[1]
+        return read_only(matrix.reshape(-1)), None, None, matrix.shape[1]
     # Unsigned positions spare every look-up the test for a negative index.
-    columns = _frozen(matrix.indices.astype(np.int32, copy=False).view(np.uint32))
+    columns = read_only(matrix.indices.astype(np.int32, copy=False).view(np.uint32))
     return (
-        _frozen(matrix.data.astype(float, copy=False)),
+        read_only(matrix.data.astype(float, copy=False)),
         columns,
         matrix.indptr.astype(np.uint64),
         matrix.shape[1],
     )
-
-
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """A read-only view, so that mapped files and ordinary arrays share their compiled code."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 @leaf
@@ -168,12 +179,31 @@ def prefetch_row(storage: Storage, row: int) -> None:
         _prefetch_entry(storage[0], storage[1], entry)
 
 
-@summing
+@leaf
 def row_dot(storage: Storage, row: int, vector: Floats) -> float:
     start, stop = _span(storage, row)
+    return _dot(storage[0], storage[1], start, stop, vector)
+
+
+@leaf
+def _dot(values: Floats, columns: Positions, start: Any, stop: Any, vector: Floats) -> float:
+    if columns is None:
+        return _dense_dot(values, start, stop, vector)
+    # Two plain sums, as vector gathers are slower than that.
+    even = odd = 0.0
+    for entry in range(start + _ONE, stop, _ONE + _ONE):
+        even += values[entry - _ONE] * vector[columns[entry - _ONE]]
+        odd += values[entry] * vector[columns[entry]]
+    if (stop - start) & _ONE:
+        even += values[stop - _ONE] * vector[columns[stop - _ONE]]
+    return even + odd
+
+
+@summing
+def _dense_dot(values: Floats, start: Any, stop: Any, vector: Floats) -> float:
     total = 0.0
     for entry in range(start, stop):
-        total += storage[0][entry] * vector[_column(storage[1], start, entry)]
+        total += values[entry] * vector[entry - start]
     return total
 
 
@@ -206,6 +236,15 @@ def _is_every_row(picks: Indices) -> bool:
     for position in range(len(picks)):
         misplaced += picks[position] != position
     return misplaced == 0
+
+
+@compiled
+def _is_mostly_zero(weights: Floats, start: int, stop: int) -> bool:
+    """Whether skipping the zeros' rows saves more than BLAS does."""
+    filled = 0
+    for weight in weights[start:stop]:
+        filled += weight != 0
+    return 4 * filled < stop - start
 
 
 @compiled
@@ -268,12 +307,13 @@ def _scaled_block(storage: Storage, picks: Indices, weights: Floats) -> Floats:
 
 
 @compiled
-def _add_moments(storage: Storage, picks: Indices, weights: Floats, total: Floats) -> None:
+def _add_moments(storage: Storage, picks: Indices, weights: Floats, sign: float, total: Floats) -> None:
+    values, columns = storage[:2]
     for row in picks:
         start, stop = _span(storage, row)
         for entry in range(start, stop):
-            factor, column = weights[row] * storage[0][entry], _column(storage[1], start, entry)
-            add_row(storage, row, factor, total[column])
-            total[column, -1] += factor
-            total[-1, column] += factor
-        total[-1, -1] += weights[row]
+            factor, line = sign * weights[row] * values[entry], total[_column(columns, start, entry)]
+            for later in range(entry, stop):
+                line[_column(columns, start, later)] += factor * values[later]
+            line[-1] += factor
+        total[-1, -1] += sign * weights[row]

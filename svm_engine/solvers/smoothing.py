@@ -24,6 +24,12 @@ from svm_engine.solvers.problem import Floats, Indices, Problem
 
 type Rounded = tuple[Losses, Floats, float, float]
 """The true losses, the anchor, the softness, and by how much the tube is narrowed."""
+type State = tuple[Floats, Floats, Floats]
+"""Each row's decision value, and the best β and the curvature there."""
+type Sums = tuple[float, float, float, int]
+"""The true loss, what β gains, Σβ, and how many rows are misclassified."""
+type Line = tuple[Floats, float, float]
+"""A change of the decisions, and the ⟨w, step⟩ and ‖step‖² of the step in w that causes it."""
 
 _STIFFEST_START = 1e3  # times the penalty's curvature that one row may have at first
 _PACE = 1.5  # by which the softness falls in a round; a gentle fall keeps the rounds short
@@ -66,9 +72,10 @@ class SmoothedLoss:
         The step in w that causes `change` has ⟨w, step⟩ = `along` and ‖step‖² = `squared_length`.
         The search ends once the slope has fallen to `precision` of its first value.
         """
-        length = _search(self._rounded, self.decisions, self.beta, change, along, squared_length, precision)
+        state, line = (self.decisions, self.beta, self.curvature), (change, along, squared_length)
+        length, sums = _move(self._rounded, state, line, precision)
+        self._loss, self._gain, self.surplus, self._misclassified = sums
         self._moves += 1
-        self._measure()
         return length
 
     def objective(self, squared_norm: float) -> tuple[float, float]:
@@ -93,14 +100,8 @@ class SmoothedLoss:
         self.softness = softness
         if softness <= self.problem.ridge[0]:  # a squared loss is smooth as it is
             self.softness = self._inset = 0.0
-        self._measure()
-
-    @property
-    def _rounded(self) -> Rounded:
-        return losses_of(self.problem), self.anchor, self.softness, self._inset
-
-    def _measure(self) -> None:
-        sums = _measure(self._rounded, self.decisions, self.beta, self.curvature)
+        self._rounded = losses_of(self.problem), self.anchor, self.softness, self._inset
+        sums = _measure(self._rounded, (self.decisions, self.beta, self.curvature))
         self._loss, self._gain, self.surplus, self._misclassified = sums
 
 
@@ -128,19 +129,26 @@ def first_softness(problem: Problem, typical_square: float) -> float:
 
 
 def sample(problem: Problem, seed: int) -> tuple[Indices, Problem]:
-    """One variable in every few, and the problem in which each stands in for those left out."""
-    count = len(problem.targets) // _SAMPLE_STRIDE
-    picks = np.arange(count) * _SAMPLE_STRIDE + np.random.default_rng(seed).integers(
-        _SAMPLE_STRIDE, size=count
-    )
+    """One variable in every few, and the problem in which each stands in for those left out.
+
+    A rare class gives more of its rows, up to all of them.
+    """
+    random, least = np.random.default_rng(seed), len(problem.targets) // (2 * _SAMPLE_STRIDE)
+    is_positive = problem.lower == 0
+    chosen, strides = [], []
+    for side in np.flatnonzero(is_positive), np.flatnonzero(~is_positive):
+        strides.append(stride := min(_SAMPLE_STRIDE, max(1, len(side) // least)))
+        starts = np.arange(0, len(side) - stride + 1, stride)
+        chosen.append(side[starts + random.integers(stride, size=len(starts))])
+    picks, counts = np.concatenate(chosen), np.repeat(strides, [len(some) for some in chosen])
     return picks, replace(
         problem,
         rows=problem.rows[picks],
         targets=problem.targets[picks],
-        lower=problem.lower[picks] * _SAMPLE_STRIDE,
-        upper=problem.upper[picks] * _SAMPLE_STRIDE,
-        ridge=problem.ridge[picks] / _SAMPLE_STRIDE,
-        start=problem.start[picks] * _SAMPLE_STRIDE,
+        lower=problem.lower[picks] * counts,
+        upper=problem.upper[picks] * counts,
+        ridge=problem.ridge[picks] / counts,
+        start=problem.start[picks] * counts,
     )
 
 
@@ -166,9 +174,8 @@ def _sums(losses: Losses, decisions: Floats, beta: Floats) -> tuple[float, float
 
 
 @compiled
-def _measure(
-    rounded: Rounded, decisions: Floats, beta: Floats, curvature: Floats
-) -> tuple[float, float, float, int]:
+def _measure(rounded: Rounded, state: State) -> Sums:
+    decisions, beta, curvature = state
     for i in range(len(decisions)):
         beta[i], curvature[i] = _pull(rounded, i, decisions[i])
     gain, surplus, misclassified = _sums(rounded[0], decisions, beta)
@@ -199,35 +206,28 @@ def _dot(left: Floats, right: Floats) -> float:
 
 
 @summing
-def _derivatives(rounded: Rounded, decisions: Floats, change: Floats, length: float) -> tuple[float, float]:
+def _derivatives(rounded: Rounded, decisions: Floats, line: Line, length: float) -> tuple[float, float]:
+    change, along, squared_length = line
     slope = bend = 0.0
     for i in range(len(decisions)):
         pull, curvature = _pull(rounded, i, decisions[i] + length * change[i])
         slope -= pull * change[i]
         bend += curvature * change[i] * change[i]
-    return slope, bend
+    return slope + along + length * squared_length, bend + squared_length
 
 
-@compiled
-def _search(
-    rounded: Rounded,
-    decisions: Floats,
-    beta: Floats,
-    change: Floats,
-    along: float,
-    squared_length: float,
-    precision: float,
-) -> float:
+@leaf
+def _search(rounded: Rounded, decisions: Floats, line: Line, first: float, precision: float) -> float:
     """The slope along a line rises in straight pieces: Newton's method finds its zero, kept in a bracket."""
-    first = along - _dot(beta, change)
-    if not first < 0:
-        return 0.0
     low, high, length = 0.0, np.inf, 1.0
     low_slope, high_slope = first, np.inf
     for attempt in range(60):
-        slope, bend = _derivatives(rounded, decisions, change, length)
-        slope, bend = slope + along + length * squared_length, bend + squared_length
-        if abs(slope) <= -precision * first:
+        slope, bend = _derivatives(rounded, decisions, line, length)
+        # Past the lowest point a gentle slope can climb for long, so the objective must be shown to fall.
+        if abs(slope) <= -precision * first and (
+            low * low_slope + (length - low) * slope <= 0
+            or _derivatives(rounded, decisions, line, length / 2)[0] + slope <= 0
+        ):
             break
         if slope < 0:
             low, low_slope = length, slope
@@ -237,6 +237,15 @@ def _search(
         if not low < length < high:
             secant = low - low_slope * (high - low) / (high_slope - low_slope)
             length = 4 * low if high == np.inf else (low + high) / 2 if attempt % 2 else secant
-    for i in range(len(decisions)):
-        decisions[i] += length * change[i]
     return length
+
+
+@compiled
+def _move(rounded: Rounded, state: State, line: Line, precision: float) -> tuple[float, Sums]:
+    (decisions, beta, _), (change, along, _) = state, line
+    first = along - _dot(beta, change)
+    length = _search(rounded, decisions, line, first, precision) if first < 0 else 0.0
+    if length:
+        for i in range(len(decisions)):
+            decisions[i] += length * change[i]
+    return length, _measure(rounded, state)

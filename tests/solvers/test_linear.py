@@ -8,6 +8,7 @@ from sklearn.svm import SVC, SVR
 from svm_engine.control import Control
 from svm_engine.errors import CancelledError, InvalidInputError
 from svm_engine.solvers import coordinate, linear, newton
+from svm_engine.solvers.smoothing import SmoothedLoss, sample
 from tests.solvers.linear_cases import LOSSES, awkward, noisy
 
 each_loss = pytest.mark.parametrize("loss", LOSSES)
@@ -142,3 +143,20 @@ def test_chooses_by_shape():
     assert linear.choose(np.empty((10_000, 50)), False) == "newton"
     assert linear.choose(np.empty((100, 50_000)), True) == "coordinate"
     assert linear.choose(sparse.csr_array((10_000, 60_000)), False) == "coordinate"
+
+
+def test_a_line_search_never_climbs():
+    """Beside a rare class, the loss falls steeply to its lowest point and then rises gently."""
+    labels = np.append(np.full(99, -1.0), 1.0)
+    problem = noisy("hinge", 100).but(y=labels, C=1.0).problem
+    loss = SmoothedLoss(problem, np.full(100, -0.9), softness=0.01)
+    before = loss.objective(0.0)[0]
+    loss.move(np.full(100, -1000.0), 0.0, 0.0)
+    assert loss.objective(0.0)[0] < before
+
+
+def test_a_sample_keeps_a_rare_class_whole_and_each_class_its_weight():
+    labels = np.where(np.arange(8100) % 81, -1.0, 1.0)
+    picks, smaller = sample(noisy("hinge", 8100).but(y=labels, C=1.0).problem, seed=0)
+    assert np.unique_counts(labels[picks]).counts.tolist() == [1000, 100]
+    assert (smaller.lower.sum(), smaller.upper.sum()) == (-8000, 100)
