@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from liblinear.liblinearutil import train
+from liblinear.liblinearutil import problem, train
 from scipy.sparse import csr_matrix
 
 from benchmarks.linear_peers import CORES, TOL
@@ -40,6 +40,5 @@ class LinearSVC(LinearSVR):
         return labels[(np.hstack([values, -values]) if len(labels) == 2 else values).argmax(axis=1)]
 
 
-LinearSVC("hinge", 1.0).fit(
-    csr_matrix(np.eye(2)), np.arange(2)
-)  # compiles its converter once, for all trials
+# Compiles its converter once for all trials. A whole fit would start OpenMP, which hangs in a fork.
+problem(np.arange(2), csr_matrix(np.eye(2)))
