@@ -9,7 +9,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from typing import Any, NoReturn
 
@@ -21,8 +21,8 @@ from google.protobuf.message_factory import GetMessageClass
 from svm_engine.errors import InvalidInputError, LimitError
 from svm_server.access import Role, Tokens, role_for
 from svm_server.logs import REQUEST_ID, Ration
-from svm_server.metrics import CALLS_IN_FLIGHT, expect_calls, observe_call
 from svm_server.status import status_of
+from svm_server.traffic import Durations, Traffic
 
 logger = logging.getLogger(__name__)
 
@@ -45,11 +45,9 @@ class Call:
 
 
 class Gate:
-    def __init__(self, tokens: Tokens | None, most_calls: int) -> None:
-        self._tokens, self._most_calls = tokens, most_calls
-        self._in_flight = 0
+    def __init__(self, tokens: Tokens | None, most_calls: int, traffic: Traffic) -> None:
+        self._tokens, self._most_calls, self._traffic = tokens, most_calls, traffic
         self._failure_lines = Ration(per_second=20)
-        CALLS_IN_FLIGHT.set_function(lambda: self._in_flight)
 
     def handlers(self, service: ServiceDescriptor, *servicers: object) -> dict[str, Any]:
         """One of the servicers has each of the service's methods, which takes the request and a `Call`."""
@@ -60,21 +58,22 @@ class Gate:
         name, role = method.name, role_for(method.containing_service.full_name, method.name)
         logged = role is Role.WRITE and not name.startswith(_UNLOGGED)
         exchange = _exchange(method, serve)
-        expect_calls(name)
+        traffic = self._traffic
+        ended = traffic.add_method(name)
 
         async def handle(_: object, context: Context) -> Any:
             start, call = time.perf_counter(), Call()
-            self._in_flight += 1
+            traffic.in_flight += 1
             try:
                 if logged:
                     _identify(context)
                 self._admit(call, role, context)
                 answer = await exchange(call, context)
             except (Exception, asyncio.CancelledError) as error:
-                await self._fail(name, call, time.perf_counter() - start, error, context)
+                await self._fail(name, ended, call, time.perf_counter() - start, error, context)
             finally:
-                self._in_flight -= 1
-            observe_call(name, "OK", seconds := time.perf_counter() - start)
+                traffic.in_flight -= 1
+            ended["OK"].observe(seconds := time.perf_counter() - start)
             if logged:
                 _log(name, call, "OK", seconds)
             return answer
@@ -86,7 +85,7 @@ class Gate:
     def _admit(self, call: Call, role: Role, context: Context) -> None:
         if self._tokens:
             call.actor = self._tokens.admit(context.invocation_metadata() or (), role)
-        if self._in_flight > self._most_calls:
+        if self._traffic.in_flight > self._most_calls:
             raise LimitError(
                 f"The server has {self._most_calls:,} calls in flight, which is its limit. "
                 "Try again later, or raise --max-calls."
@@ -95,18 +94,19 @@ class Gate:
     async def _fail(
         self,
         name: str,
+        ended: Mapping[str, Durations],
         call: Call,
         seconds: float,
         error: Exception | asyncio.CancelledError,
         context: Context,
     ) -> NoReturn:
         if isinstance(error, asyncio.CancelledError | grpc.aio.BaseError):  # the caller has gone
-            observe_call(name, "CANCELLED", seconds)
+            ended["CANCELLED"].observe(seconds)
             raise error
         if not REQUEST_ID.get():
             _identify(context)
         code, message = status_of(error)
-        observe_call(name, code.name, seconds)
+        ended[code.name].observe(seconds)
         if self._failure_lines.take():
             _log(name, call, code.name, seconds)  # without the message, which may quote a user's data
         await context.abort(code, message)

@@ -1,7 +1,6 @@
 """Prometheus metrics. No label holds anything that a caller chose."""
 
 import collections
-import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import get_args
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -24,19 +23,10 @@ from svm_engine.jobs.queue import Queue
 from svm_engine.limits import Limits
 from svm_engine.store.cache import ModelCache
 from svm_server.settings import StartError, split_address
+from svm_server.traffic import Traffic
 
 _STATES: tuple[State, ...] = get_args(State.__value__)
 
-_REQUESTS = Counter("svm_requests", "Calls that have ended.", ["method", "code"])
-_REQUEST_SECONDS = Histogram(
-    "svm_request_duration_seconds",
-    "Time spent in the handler of a call.",
-    ["method", "code"],
-    buckets=(1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
-)
-CALLS_IN_FLIGHT = Gauge("svm_calls_in_flight", "Calls that have begun and not ended.")
-PREDICTED_ROWS = Counter("svm_predicted_rows", "Rows that have been predicted.")
-PREDICTION_PASSES = Counter("svm_prediction_passes", "Times that a model ran, for one request or a batch.")
 _READY = Gauge("svm_ready", "1 from when the server is ready until it begins to stop.")
 _LIMITS = Gauge("svm_limit", "The limits in force, each in the unit of its flag.", ["limit"])
 _ENDED_JOBS = Counter("svm_jobs_ended", "Jobs that have ended since the server started.", ["state"])
@@ -45,23 +35,6 @@ _TRAINING_SECONDS = Histogram(
     "Time from a worker taking a job to its published version.",
     buckets=(0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600),
 )
-
-
-def observe_call(method: str, code: str, seconds: float) -> None:
-    calls, durations = _series(method, code)
-    calls.inc()
-    durations.observe(seconds)
-
-
-@functools.cache
-def _series(method: str, code: str) -> tuple[Counter, Histogram]:
-    return _REQUESTS.labels(method, code), _REQUEST_SECONDS.labels(method, code)
-
-
-def expect_calls(method: str) -> None:
-    """A series must start at 0 for its first rise to show, and alerts rest on these."""
-    for code in ("INTERNAL", "DATA_LOSS", "UNAUTHENTICATED"):
-        _REQUESTS.labels(method, code)
 
 
 def observe_job(job: Job) -> None:
@@ -94,10 +67,13 @@ def _by_state(name: str, about: str, states: tuple[str, ...], counts: collection
     return gauge
 
 
-def serve_metrics(address: str, engine: EngineCollector, limits: Limits, is_ready: Callable[[], bool]) -> str:
+def serve_metrics(
+    address: str, engine: EngineCollector, traffic: Traffic, limits: Limits, is_ready: Callable[[], bool]
+) -> str:
     """Starts the HTTP endpoint, and returns its address with the real port."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     REGISTRY.register(engine)
+    REGISTRY.register(traffic)
     for state in ("succeeded", "failed", "cancelled"):
         _ENDED_JOBS.labels(state)  # a series must start at 0 for its first rise to show
     for name, value in vars(limits).items():

@@ -16,7 +16,7 @@ from svm_engine.model.model import Model, warm_up
 from svm_engine.store.changes import Version
 from svm_engine.store.models import Models
 from svm_engine.threads import usable_cores
-from svm_server.metrics import PREDICTED_ROWS, PREDICTION_PASSES
+from svm_server.traffic import Traffic
 
 type Served = tuple[Version, Model]
 
@@ -69,8 +69,8 @@ class _Profile:
 
 
 class Predictor:
-    def __init__(self, models: Models, limits: Limits) -> None:
-        self._models, self._limits = models, limits
+    def __init__(self, models: Models, limits: Limits, traffic: Traffic) -> None:
+        self._models, self._limits, self._traffic = models, limits, traffic
         self._threads = ThreadPoolExecutor(usable_cores() + 1, thread_name_prefix="predict")
         self._profiles: dict[str, _Profile] = {}
         self._warm = False
@@ -106,8 +106,8 @@ class Predictor:
         else:
             answer = await self._in_slices(model, features, wanted, profile.slice_rows)
             profile.tried.add(form)
-        PREDICTED_ROWS.inc(rows)
-        PREDICTION_PASSES.inc()
+        self._traffic.predicted_rows += rows
+        self._traffic.prediction_passes += 1
         return answer
 
     def on_thread[*A, R](self, function: Callable[[*A], R], *arguments: *A) -> asyncio.Future[R]:

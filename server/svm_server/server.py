@@ -25,6 +25,7 @@ from svm_server.metrics import EngineCollector, observe_job, serve_metrics
 from svm_server.predictions import Predictions
 from svm_server.predictor import Predictor
 from svm_server.settings import Settings, StartError, check_access, is_local
+from svm_server.traffic import Traffic
 from svm_server.training import Training
 from svm_server.transport import Transport
 
@@ -36,16 +37,17 @@ _MOST_DEFAULT_WORKERS = 4
 
 async def serve(settings: Settings) -> None:
     stop, limits, cores = _stop_requests(settings.exit_with_stdin), settings.limits, usable_cores()
-    gate = Gate(_tokens(settings), limits.calls)
+    traffic = Traffic()
+    gate = Gate(_tokens(settings), limits.calls, traffic)
     workers = settings.workers or min(cores, _MOST_DEFAULT_WORKERS)
     with open_store(settings.store, settings.cache_mb * MB) as store:
         pool = Pool(workers, cores, max_bytes=limits.job_memory_mb * MB, cluster=settings.dask)
-        queue, predictor = _queue(store, pool, limits), Predictor(store.models, limits)
+        queue, predictor = _queue(store, pool, limits), Predictor(store.models, limits, traffic)
         transport = Transport(settings)
         _add_services(transport, gate, store, queue, predictor, limits)
         if settings.metrics:
             collector = EngineCollector(queue, pool, store.models.cache)
-            address = serve_metrics(settings.metrics, collector, limits, lambda: transport.ready)
+            address = serve_metrics(settings.metrics, collector, traffic, limits, lambda: transport.ready)
             logger.info("Metrics are at http://%s/metrics", address)
         await queue.start()
         await transport.start()

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from svm_server.traffic import Traffic
 from tests.harness.calls import blobs, cancel, predict, refusal, start_slow_job, train
 from tests.harness.server import wait_until
 
@@ -33,6 +34,17 @@ def test_metrics_count_what_happened(start_server):
     cancel(server, job_id)
     wait_until(lambda: server.metric("svm_jobs_ended_total", state="succeeded") == 2)
     assert server.metric("svm_jobs_ended_total", state="cancelled") == 1
+
+
+def test_a_bucket_counts_the_calls_up_to_its_bound():
+    traffic = Traffic()
+    ended = traffic.add_method("Predict")
+    for seconds in 0.001, 0.002, 100:
+        ended["OK"].observe(seconds)
+    samples = [sample for metric in traffic.collect() for sample in metric.samples]
+    buckets = {sample.labels["le"]: sample.value for sample in samples if "le" in sample.labels}
+    assert [buckets[bound] for bound in ("0.0005", "0.001", "0.0025", "60.0", "+Inf")] == [0, 1, 2, 2, 3]
+    assert [sample.value for sample in samples if sample.name.endswith("_sum")] == [100.003]
 
 
 def test_unknown_names_add_no_series(server):
