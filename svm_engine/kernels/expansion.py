@@ -30,20 +30,21 @@ class Expansion:
         self._lanes = VECTOR_BYTES // self._centres.values.itemsize
         share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
         few = min(int(share * self._lanes), max(1, 1024 // self._machines))  # their sums must fit the cache
-        self._few = -1 if len(self._centres.starts) else few
+        self.few = -1 if len(self._centres.starts) else few
+        """Up to so many rows go to `panels`."""
 
     def __call__(self, rows: Rows) -> NDArray[np.float64]:
         """Machines by rows."""
         centres, count = self._centres, rows.shape[0]
-        if count <= self._few:
-            return self._panels(rows if isinstance(rows, np.ndarray) else rows.toarray())
-        if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self._few:
+        if count <= self.few:
+            return self.panels(rows if isinstance(rows, np.ndarray) else rows.toarray())
+        if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self.few:
             return np.hstack([self(rows[:-rest]), self(rows[-rest:])])
         points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
         return sweeps.expand(points, centres, self._runs, self._machines)[:, :count]
 
     @cached_property
-    def _panels(self) -> Panels:
+    def panels(self) -> Panels:
         return Panels(self._embedding, self._centres, self._weights)
 
 

@@ -1,9 +1,11 @@
 """Prediction for too few rows to fill a vector: the support vectors lie across the lanes instead.
 
-They are laid out once, and a call takes plain arrays, since a microsecond counts here.
+They are laid out once, and one compiled call does all the rest, since a microsecond counts here.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +13,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_engine.kernels.jit import compiled, summing
+from svm_engine.kernels.narrow import narrow, prefer_narrow_registers, spliced
 from svm_engine.kernels.points import EXP2, Embedding, Points
-from svm_engine.kernels.simd import VECTOR_BYTES, add_to, fma, item, lanes, load, splat, store
+from svm_engine.kernels.simd import VECTOR_BYTES, fma, item, lanes, load, splat, store
 from svm_engine.kernels.sweeps import empty_block
-from svm_engine.kernels.tile import Indices, aligned, kernel_values
+from svm_engine.kernels.tile import TILE_CENTRES, Indices, aligned, kernel_values
 
 type Floats = NDArray[np.float64]
+type Pass = Callable[[Floats, Floats], bool]
+"""Takes rows, fills machines by rows, and tells whether both are finite. Nothing checks their shapes."""
+
+_TERMS = TILE_CENTRES  # that a lane adds up before float64 takes over, as in a tile
+_kernel_values = spliced(kernel_values)
 
 
 class Panels:
@@ -35,14 +43,21 @@ class Panels:
         factors = _zeros((len(runs), height), centres.values)
         factors[run, lane[entries.col]] = entries.data
         kernel = embedding.kernel
-        self._arguments = (
-            *(panels.ravel(), factors.ravel(), first_runs, runs % machines, machines),
-            *(embedding.centre, kernel.stretch, float(kernel.coef0), centres.curve, centres.degree),
-        )
+        self._layout = panels.ravel(), factors.ravel(), first_runs, runs % machines
+        self._curve = kernel.stretch, float(kernel.coef0), centres.curve, centres.degree
+        self._centre, self._machines = embedding.centre, machines
+        self._plain = self.fused(0.0, 1.0, np.zeros(machines))
 
     def __call__(self, rows: NDArray[Any]) -> Floats:
         """Machines by rows."""
-        return _expand(rows.astype(np.float64, "C"), *self._arguments)
+        values = np.empty((self._machines, len(rows)))
+        self._plain(rows.astype(np.float64, "C"), values)
+        return values
+
+    def fused(self, shift: Floats | float, factor: Floats | float, intercepts: Floats) -> Pass:
+        """The same for  (rows − shift) · factor,  with each machine's intercept added."""
+        scaling = np.array(np.broadcast_arrays(shift, factor, self._centre), np.float64)
+        return partial(_expand, *self._layout, *self._curve, scaling, np.array(intercepts, np.float64))
 
 
 def _zeros(shape: tuple[int, ...], like: NDArray[Any]) -> NDArray[Any]:
@@ -59,45 +74,72 @@ class _Curve(NamedTuple):
 
 @compiled
 def _expand(
-    rows: Floats,
     panels: NDArray[Any],
     factors: NDArray[Any],
     first_runs: Indices,
     run_machines: Indices,
-    machines: int,
-    centre: Floats,
     stretch: float,
     coef0: float,
     curve: int,
     degree: int,
-) -> Floats:
-    (count, width), height = rows.shape, lanes(panels)
-    points = np.empty((count, 1 + width), panels.dtype)
+    scaling: Floats,
+    intercepts: Floats,
+    rows: Floats,
+    out: Floats,
+) -> bool:
+    (count, width), height, machines = rows.shape, lanes(panels), len(intercepts)
+    points, finite = np.empty((count, 1 + width), panels.dtype), True
     for i in range(count):
         norm = 0.0
         for k in range(width):
-            points[i, 1 + k] = (rows[i, k] - centre[k]) * stretch
+            finite &= math.isfinite(rows[i, k])
+            shift, factor, centre = scaling[0, k], scaling[1, k], scaling[2, k]
+            points[i, 1 + k] = ((rows[i, k] - shift) * factor - centre) * stretch
             norm += np.float64(points[i, 1 + k]) ** 2
         points[i, 0] = -0.5 * norm if curve == EXP2 else 0.5 * coef0
-    tile, sums = aligned(height, panels), np.zeros((machines, count, height))
-    shape: Any = _Curve(curve, degree)
-    for panel in range(len(first_runs) - 1):
-        start = panel * (1 + width) * height
-        for i in range(count):
-            total = load(panels, start) + splat(panels, item(points, i * (1 + width)))
-            for k in range(1, 1 + width):
-                x = splat(panels, item(points, i * (1 + width) + k))
-                total = fma(load(panels, start + k * height), x, total)
-            store(tile, 0, total)
-            values = kernel_values(shape, tile, 0)
-            for run in range(item(first_runs, panel), item(first_runs, panel + 1)):
-                at = (item(run_machines, run) * count + i) * height
-                add_to(sums, at, values * load(factors, run * height))
-    out = np.empty((machines, count))
+    tile, sums = aligned(height, panels), aligned(machines * count * height, panels)
+    shape = _Curve(curve, degree)
+    out[:] = 0
+    for first in range(0, len(first_runs) - 1, _TERMS):
+        sums[:] = 0
+        some = first_runs[first : first + _TERMS + 1]
+        _sweep(panels[first * (1 + width) * height :], factors, some, run_machines, shape, points, tile, sums)
+        for machine in range(machines):
+            for i in range(count):
+                out[machine, i] += _sum(sums, (machine * count + i) * height, height)
     for machine in range(machines):
         for i in range(count):
-            out[machine, i] = _sum(sums, (machine * count + i) * height, height)
-    return out
+            out[machine, i] += intercepts[machine]
+            finite &= math.isfinite(out[machine, i])
+    return finite
+
+
+@narrow
+def _sweep(
+    panels: NDArray[Any],
+    factors: NDArray[Any],
+    first_runs: Indices,
+    run_machines: Indices,
+    curve: Any,
+    points: NDArray[Any],
+    tile: NDArray[Any],
+    sums: NDArray[Any],
+) -> None:
+    """Adds to each machine's vector of sums for each point."""
+    prefer_narrow_registers()
+    (count, length), height = points.shape, lanes(panels)
+    for panel in range(len(first_runs) - 1):
+        start = panel * length * height
+        for i in range(count):
+            total = load(panels, start) + splat(panels, item(points, i * length))
+            for k in range(1, length):
+                x = splat(panels, item(points, i * length + k))
+                total = fma(load(panels, start + k * height), x, total)
+            store(tile, 0, total)
+            values = _kernel_values(curve, tile, 0)
+            for run in range(item(first_runs, panel), item(first_runs, panel + 1)):
+                at = (item(run_machines, run) * count + i) * height
+                store(sums, at, fma(values, load(factors, run * height), load(sums, at)))
 
 
 @summing

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from svm_engine.data import Matrix, all_finite
 from svm_engine.kernels.function import Kernel, overflow_error
+from svm_engine.model.portable import Portable
 lazy from svm_engine.kernels.expansion import Expansion
 lazy from svm_engine.kernels.torch_backend import TorchExpansion
 
@@ -18,7 +19,7 @@ type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Machines:
+class Machines(Portable):
     """Machine m is  intercepts[m] + Σⱼ dual_coef[m, j] · K(support vector j, x),  or  + slopes[m]·x."""
 
     kernel: Kernel
@@ -48,11 +49,19 @@ class Machines:
         return (0 if self.vectors is None else self.vectors.size) + 8 * len(self.support) + self.dual_coef.nnz
 
     @cached_property
+    def expansion(self) -> Expansion | None:
+        """None unless the SIMD code computes kernel values."""
+        if self.slopes is not None or self.vectors is None or self.device:
+            return None
+        return Expansion(self.kernel, self.vectors, self.dual_coef, self.tolerance)
+
+    @cached_property
     def _evaluate(self) -> Callable[[Any], Any]:
+        if self.expansion:
+            return self.expansion
         if self.slopes is not None:
             columns = np.ascontiguousarray(self.slopes.T)
             return lambda matrix: (matrix @ columns).T
         if self.vectors is None:  # a precomputed kernel: each row holds its values against the training rows
             return lambda matrix: self.dual_coef @ matrix[:, self.support].T
-        parts = self.kernel, self.vectors, self.dual_coef, self.tolerance
-        return TorchExpansion(*parts, self.device) if self.device else Expansion(*parts)
+        return TorchExpansion(self.kernel, self.vectors, self.dual_coef, self.tolerance, str(self.device))

@@ -14,7 +14,9 @@ from svm_engine.errors import InvalidInputError
 from svm_engine.kernels.function import Kernel
 from svm_engine.model.calibration import Calibration
 from svm_engine.model.machines import Floats, Machines
+from svm_engine.model.portable import Portable
 from svm_engine.model.report import Report
+from svm_engine.model.shortcut import Shortcut
 from svm_engine.model.transform import Transform
 from svm_engine.threads import map_threads, usable_cores
 lazy from svm_engine.model.voting import count_votes
@@ -25,7 +27,7 @@ _VALUES_PER_GPU_PIECE = 2**24
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Portable):
     """Immutable, and safe to use from several threads."""
 
     report: Report
@@ -57,11 +59,16 @@ class Model:
         decisions = self._decisions(as_features(features))
         if self.report.task == "regress":
             return decisions, decisions
+        if decisions.size == 1:  # a third of one row's time would go to NumPy's comparing and indexing
+            return self._lone_labels[decisions.item() > 0].copy(), decisions
         return self._labels[choose_classes(decisions)], decisions
 
     def _decisions(self, features: Features) -> Floats:
         count, step = shape_of(features)[0], self._rows_per_piece
         if count <= step:
+            shortcut = self._shortcut
+            if count <= shortcut.most_rows and (values := shortcut.values(features)) is not None:
+                return self._decisions_of(values)
             return self.decide(self.transform.apply(features))
         if not self.machines.device and self._repays_a_gpu(count):
             return self._on_gpu._decisions(features)
@@ -89,8 +96,15 @@ class Model:
 
     def decide(self, matrix: Matrix) -> Floats:
         """The decision values of rows that are already transformed."""
+        return self._decisions_of(self.machines(matrix))
+
+    def _decisions_of(self, values: Floats) -> Floats:
         classes, multiclass = len(self.report.classes), self.report.params.get("multiclass")
-        return decisions_of(self.machines(matrix), classes, multiclass, self.calibration)
+        return decisions_of(values, classes, multiclass, self.calibration)
+
+    @cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self.transform, self.machines)
 
     @cached_property
     def _rows_per_piece(self) -> int:
@@ -104,6 +118,10 @@ class Model:
     def _labels(self) -> Column:
         classes = self.report.classes or [-1, 1]
         return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+
+    @cached_property
+    def _lone_labels(self) -> list[Column]:
+        return list(self._labels[:, None])
 
     @property
     def coef(self) -> Floats | None:
