@@ -14,25 +14,25 @@ from svm_client.connection.session import Session
 from svm_client.errors import InvalidInputError, ServerError, UnavailableError, as_invalid_input
 from svm_client.inputs.features import as_features
 from svm_client.inputs.parts import plan_parts, take_rows
-from svm_client.inputs.single_row import encode_single_row
+from svm_client.inputs.single_row import fill_single_row
 
 type Batches = Iterable[Any] | AsyncIterable[Any]
 
 
 async def ask(session: Session, ref: str, X: Any, **wanted: Any) -> list[pb.PredictResponse]:
     """The answers for X's parts, all from the version that gave the first."""
-    if (row := encode_single_row(X)) is not None:
-        return [await session.call("Predict", pb.PredictRequest(model=ref, features=row, **wanted))]
+    request = pb.PredictRequest(model=ref, **wanted)
+    if fill_single_row(request.features, X):  # in place: a message that is given to another is copied
+        return [await session.call("Predict", request)]
     answers: list[pb.PredictResponse] = []
     with as_invalid_input():
         features = as_features(X)
         for rows in plan_parts(features):
             model = f"{answers[0].name}:{answers[0].version}" if answers else ref
-            part = codec.encode_features(take_rows(features, rows))
+            request = pb.PredictRequest(model=model, **wanted)
+            codec.fill_features(request.features, take_rows(features, rows))
             try:
-                answers.append(
-                    await session.call("Predict", pb.PredictRequest(model=model, features=part, **wanted))
-                )
+                answers.append(await session.call("Predict", request))
             except InvalidInputError as error:
                 if not answers:
                     raise
@@ -119,7 +119,7 @@ class Pipeline:
 
 
 def _parts(X: Any) -> list[pb.Features]:
-    if (row := encode_single_row(X)) is not None:
+    if fill_single_row(row := pb.Features(), X):
         return [row]
     with as_invalid_input():
         features = as_features(X)

@@ -110,7 +110,7 @@ def _stacked(parts: list[Any]) -> Any:
 
 def _fill(response: pb.PredictResponse, version: Version, answer: Answer) -> pb.PredictResponse:
     response.name, response.version = version.name, version.number
-    fill_column(response.predictions, answer.predictions, "", compact=False)
+    fill_column(response.predictions, answer.predictions, compact=False)
     if answer.decision_values is not None:
         fill_numbers(response, "decision_values", answer.decision_values.ravel())
     if answer.probabilities is not None:

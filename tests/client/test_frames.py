@@ -6,8 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from svm_api import svm_pb2 as pb
 from svm_client import InvalidInputError
-from svm_client.inputs.single_row import encode_single_row
+from svm_client.inputs.single_row import fill_single_row
 
 ROWS = 120
 FRAMES = {"dict": dict, "pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
@@ -82,7 +83,7 @@ def test_every_frame_gives_the_same_model(svm, frame, expected):
 
 def test_a_row_alone_gets_its_answer_in_the_batch(svm, frame, model, expected):
     rows = [frame({name: values[at : at + 1] for name, values in COLUMNS.items()}) for at in range(7)]
-    assert encode_single_row(rows[0]) is not None
+    assert fill_single_row(pb.Features(), rows[0])
     alone = np.concatenate([svm.decision_function(model.ref, row) for row in rows])
     np.testing.assert_allclose(alone, expected[:7], atol=1e-5)
 

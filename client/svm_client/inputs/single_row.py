@@ -1,6 +1,6 @@
-"""A short cut for one row of named columns, which a service asks about far more often than any other.
+"""A short cut for one row, which a service asks about far more often than any other number.
 
-Taking a data frame apart series by series costs more than the whole call.
+It needs no cutting into parts. Taking a data frame apart series by series costs more than the whole call.
 """
 
 from collections.abc import Iterable
@@ -12,12 +12,14 @@ from svm_api import codec
 from svm_api import svm_pb2 as pb
 
 
-def encode_single_row(X: Any) -> pb.Features | None:
-    """None for anything else, or for a row that needs more thought."""
+def fill_single_row(message: pb.Features, X: Any) -> bool:
+    """False for anything else, or for a row that needs more thought."""
     if type(X) is np.ndarray:
-        return None
+        if is_row := X.ndim == 2 and len(X) == 1 and X.dtype.kind == "f":
+            codec.fill_features(message, X)
+        return is_row
     cells = _of_dict(X) if type(X) is dict else _of_frame(X)
-    return None if cells is None else codec.encode_row(cells)
+    return cells is not None and codec.fill_row(message, cells)
 
 
 def _of_dict(columns: dict[Any, Any]) -> Iterable[tuple[Any, Any]] | None:

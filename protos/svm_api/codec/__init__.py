@@ -5,7 +5,15 @@ Decoders trust nothing: what they return is safe to hand to compiled code.
 
 from svm_api.codec.columns import Column, decode_column, encode_column
 from svm_api.codec.errors import MalformedError
-from svm_api.codec.features import Features, Table, check_table, decode_features, encode_features, encode_row
+from svm_api.codec.features import (
+    Features,
+    Table,
+    check_table,
+    decode_features,
+    encode_features,
+    fill_features,
+    fill_row,
+)
 from svm_api.codec.options import OPTION_NAMES, decode_options, encode_options
 from svm_api.codec.packed import fill_numbers
 
@@ -22,6 +30,7 @@ __all__ = [
     "encode_column",
     "encode_features",
     "encode_options",
-    "encode_row",
+    "fill_features",
     "fill_numbers",
+    "fill_row",
 ]

@@ -25,24 +25,27 @@ _LARGEST_INTEGER = np.iinfo(np.int64).max
 
 def encode_column(values: Column, name: str = "", *, compact: bool = False) -> pb.Column:
     """`compact` sends repeated text once. It is for requests: answers list the text of every row."""
-    message = pb.Column()
-    fill_column(message, values, name, compact=compact)
+    message = pb.Column(name=name)
+    fill_column(message, values, compact=compact)
     return message
 
 
-def fill_column(message: pb.Column, values: Column, name: str, *, compact: bool) -> None:
-    message.name = name
+def fill_column(message: pb.Column, values: Column, *, compact: bool) -> None:
     kind = values.dtype.kind
     if values.ndim != 1:
-        raise MalformedError(f"{_title(name)} has shape {values.shape}; give one value for each row")
+        raise MalformedError(f"{_title(message.name)} has shape {values.shape}; give one value for each row")
     if kind == "u" and values.max(initial=0) > _LARGEST_INTEGER:
-        raise MalformedError(f"{_title(name)} holds {values.max()}, past 64 signed bits; give it as text")
+        raise MalformedError(
+            f"{_title(message.name)} holds {values.max()}, past 64 signed bits; give it as text"
+        )
     if kind in _FIELD_OF_KIND:
         fill_numbers(message, _FIELD_OF_KIND[kind], values)
     elif kind in _TEXT_KINDS:
         _fill_texts(message, values.tolist(), compact)
     else:
-        raise MalformedError(f"{_title(name)} holds {values.dtype} values; give numbers, text or booleans")
+        raise MalformedError(
+            f"{_title(message.name)} holds {values.dtype} values; give numbers, text or booleans"
+        )
 
 
 def _fill_texts(message: pb.Column, texts: list[str], compact: bool) -> None:
@@ -61,13 +64,10 @@ def _fill_texts(message: pb.Column, texts: list[str], compact: bool) -> None:
 def decode_column(message: pb.Column, field: str = "column") -> Column:
     """`field` is what an error calls the column. One without values is an empty float64 array."""
     fields = message.ListFields()  # in the order of their numbers: the name, then the values, then the codes
-    if (
-        len(fields) == 2
-        and fields[0][0] is _NAME
-        and len(values := fields[1][1]) <= _FEW
-        and (dtype := _DTYPE_OF_ENTRY.get(fields[1][0]))
-    ):
-        return np.array(values[:], dtype)  # the usual case of a row to predict, quickly
+    if len(fields) == 1 or (len(fields) == 2 and fields[0][0] is _NAME):
+        entry, values = fields[-1]
+        if len(values) <= _FEW and (dtype := _DTYPE_OF_ENTRY.get(entry)):
+            return np.array(values[:], dtype)  # the usual case of a row to predict or its answer, quickly
     filled = [(entry.name, values) for entry, values in fields if entry.name in _DTYPE_OF_FIELD]
     if len(filled) > 1:
         names = " and ".join(name for name, _ in filled)

@@ -26,29 +26,33 @@ _MOST_COLUMNS = 2**31 - 1
 
 
 def encode_features(features: Features) -> pb.Features:
-    """A float32 matrix stays float32; any other dense one becomes float64."""
     message = pb.Features()
+    fill_features(message, features)
+    return message
+
+
+def fill_features(message: pb.Features, features: Features) -> None:
+    """A float32 matrix stays float32; any other dense one becomes float64."""
     if isinstance(features, np.ndarray):
         _fill_dense(message.dense, features)
     elif isinstance(features, dict):
         message.table.SetInParent()
         for name, values in features.items():
-            fill_column(message.table.columns.add(), values, name, compact=True)
+            fill_column(message.table.columns.add(name=name), values, compact=True)
     else:
         _fill_sparse(message.sparse, features)
-    return message
 
 
-def encode_row(cells: Iterable[tuple[str, Any]]) -> pb.Features | None:
-    """A table of one row, without NumPy. None unless each cell is a built-in number, boolean or text."""
-    message = pb.Features()
+def fill_row(message: pb.Features, cells: Iterable[tuple[str, Any]]) -> bool:
+    """A table of one row, without NumPy. It gives up unless each cell is a built-in number, flag or text."""
     add = message.table.columns.add
     try:
         for name, cell in cells:
             getattr(add(name=name), _FIELD_OF_TYPE[type(cell)]).append(cell)
     except KeyError, TypeError, ValueError:
-        return None
-    return message
+        message.Clear()
+        return False
+    return True
 
 
 def _fill_dense(message: pb.DenseMatrix, matrix: NDArray[np.floating]) -> None:
