@@ -119,6 +119,11 @@ def test_the_serving_process_loads_neither_torch_nor_scikit_learn(server):
     assert "/sklearn/" not in libraries
 
 
+def test_workers_keep_all_of_numpys_instructions(server):
+    for worker in wait_until(server.workers):
+        assert "NPY_DISABLE_CPU_FEATURES" not in worker.environ()
+
+
 def test_workers_follow_the_cores_that_the_process_may_use(tmp_path):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
