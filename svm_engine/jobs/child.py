@@ -1,6 +1,7 @@
 """The program that a worker process runs. Its standard input is a socket to the server."""
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -43,6 +44,7 @@ class Child:
         threading.Thread(target=self._listen, daemon=True).start()
         trainer.on_first_compile(lambda: self._send(Compiling()))
         trainer.warm_up()
+        gc.freeze()  # or some job would pay for a walk over all that the libraries have loaded
         while True:
             self._send(Ready())
             self._send(Outcome(self._train(self._orders.get())))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import mmap
+import os
 import pickle
 import signal
 import socket
@@ -30,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 _SECONDS_TO_OBEY_CANCEL = 0.5
 _SECONDS_BETWEEN_WEIGHINGS = 0.02
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+"""glibc's own highest settings. Below them, a fifth of a short job goes to faulting the same pages back in."""
 
 
 class Worker:
@@ -52,7 +55,9 @@ class Worker:
         with theirs:
             reader, writer = await asyncio.open_unix_connection(sock=ours, limit=1 << 22)
             command = [sys.executable, "-P", "-m", "svm_engine.jobs.child"]
-            return cls(subprocess.Popen(command, stdin=theirs.fileno(), stdout=sys.stderr), reader, writer)
+            settings = _KEEP_FREED_MEMORY | os.environ
+            process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=sys.stderr, env=settings)
+            return cls(process, reader, writer)
 
     @property
     def state(self) -> str:
