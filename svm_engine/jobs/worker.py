@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 _SECONDS_TO_OBEY_CANCEL = 0.5
 _SECONDS_BETWEEN_WEIGHINGS = 0.02
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
-"""glibc's own highest settings. Below them, a fifth of a short job goes to faulting the same pages back in."""
+"""glibc's own highest settings. Below them, a fifth of a short job goes to page faults."""
 
 
 class Worker:

@@ -12,32 +12,26 @@ class TorchLoss:
     def __init__(self, problem: Problem) -> None:
         self._epsilon = float(problem.epsilon)
         self._curved = bool(problem.ridge.any())
-        columns = problem.targets, problem.lower, problem.upper, problem.ridge
-        self._batches = torch.split(torch.from_numpy(np.stack(columns)), _BATCH, dim=1)
+        self._targets, columns = problem.targets, (problem.lower, problem.upper, problem.ridge)
+        self._spans = [slice(at, at + _BATCH) for at in range(0, len(problem.targets), _BATCH)]
+        self._batches = [[torch.tensor(column[span]) for column in columns] for span in self._spans]
 
+    @torch.enable_grad()
     def pulls(self, decisions: Floats) -> tuple[float, Floats]:
         """The loss, and how fast it falls as each decision value rises."""
-        total, pulls = 0.0, []
-        for batch, values in zip(
-            self._batches, torch.split(torch.from_numpy(decisions), _BATCH), strict=True
-        ):
-            with torch.enable_grad():
-                loss = self._loss(values.requires_grad_(), *batch)
-            pulls.append(torch.autograd.grad(loss, values)[0].numpy())
+        total, pulls = 0.0, np.empty_like(decisions)
+        for span, batch in zip(self._spans, self._batches, strict=True):
+            residuals = torch.from_numpy(self._targets[span] - decisions[span]).requires_grad_()
+            loss = self._loss(residuals, *batch)
+            pulls[span] = torch.autograd.grad(loss, residuals)[0].numpy()
             total += loss.item()
-        return total, -np.concatenate(pulls)
+        return total, pulls
 
     def _loss(
-        self,
-        decisions: torch.Tensor,
-        targets: torch.Tensor,
-        lower: torch.Tensor,
-        upper: torch.Tensor,
-        ridge: torch.Tensor,
+        self, residuals: torch.Tensor, lower: torch.Tensor, upper: torch.Tensor, ridge: torch.Tensor
     ) -> torch.Tensor:
-        residuals = targets - decisions
-        excess = residuals - residuals.clamp(-self._epsilon, self._epsilon)
+        excess = torch.nn.functional.softshrink(residuals, self._epsilon)
         if not self._curved:
             return (upper * excess.relu() - lower * (-excess).relu()).sum()
         pull = (excess.detach() / ridge).clamp(lower, upper)  # a maximiser: its own change has no effect
-        return (pull * (excess - 0.5 * ridge * pull)).sum()
+        return pull.dot(excess) - 0.5 * pull.dot(ridge * pull)

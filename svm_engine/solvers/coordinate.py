@@ -33,6 +33,7 @@ _ROUND = 0.01  # what is left of the gap when rows that dropped out are looked a
 _REACH = 0.2  # of the worst violation; rows further than this from moving drop out
 _LAGGING = 0.5  # of the worst violation
 _EXTRA_STEPS = 20
+_OVERSHOOT = 1.2  # successive over-relaxation: any factor below 2 converges
 _BURST = 1 << 24  # matrix entries between two looks at the clock
 
 
@@ -150,7 +151,7 @@ def _steps(
         if violations[i] > 0:
             if squares[i] < 0:
                 squares[i] = row_square(storage, i)
-            curvature = squares[i] + penalty + ridge[i]
+            curvature = (squares[i] + penalty + ridge[i]) / _OVERSHOOT
             beta[i] = clipped(beyond(old * curvature + residual, epsilon) / curvature, lower[i], upper[i])
             add_row(storage, i, beta[i] - old, slope)
             moved += beta[i] - old

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svm_engine.control import Control
+from svm_engine.kernels.jit import compiled
 from svm_engine.solvers.centred import Centred
 from svm_engine.solvers.hessian import WIDEST_FACTORED, Factored, Iterative
 from svm_engine.solvers.problem import Floats, Problem, Solution
@@ -67,6 +68,7 @@ class _Newton:
         self.loss = SmoothedLoss(problem, rows.times(self.slope) + self.intercept, guess.softness)
         self._hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
         self._downhill = np.empty(rows.width + 1)
+        self._pulled, self._pulled_by = np.zeros(rows.width), np.zeros(rows.count)  # Σβx, and that β
         self._best = np.inf, self.slope, self.intercept
         self._look(float(self.slope @ self.slope))
 
@@ -81,12 +83,12 @@ class _Newton:
     def step(self, tol: float) -> bool:
         """Returns whether the model seems to be within `tol` of the optimum."""
         step = self._hessian.solve(self.loss.curvature, self._downhill, self.loss.width)
-        promised, turn = float(step.dot(self._downhill)), step[:-1]
+        promised, turn, shift = float(step.dot(self._downhill)), step[:-1], step.item(-1)
         change = self.rows.times(turn)
-        change += step[-1]
+        change += shift
         length = self.loss.move(change, float(self.slope.dot(turn)), float(turn.dot(turn)))
         self.slope = self.slope + length * turn
-        self.intercept += length * step[-1]
+        self.intercept += length * shift
 
         squared_norm = float(self.slope.dot(self.slope))
         primal, mismatch = self.loss.objective(squared_norm)
@@ -99,5 +101,20 @@ class _Newton:
         self.primal, self._mismatch = self.loss.objective(squared_norm)
         if self.primal <= self._best[0] * (1 + 1e-12):
             self._best = self.primal, self.slope, self.intercept
-        self._downhill[:-1] = self.rows.combine(self.loss.beta) - self.slope
+        weights, is_a_change = _catch_up(self._pulled_by, self.loss.beta)
+        self._pulled = (
+            self._pulled + self.rows.combine(weights) if is_a_change else self.rows.combine(weights)
+        )
+        self._downhill[:-1] = self._pulled - self.slope
         self._downhill[-1] = self.loss.surplus
+
+
+@compiled
+def _catch_up(before: Floats, after: Floats) -> tuple[Floats, bool]:
+    """Sets `before` to `after`. Gives the change and True if few rows have one, or else `after` and False."""
+    change, changed, filled = np.empty_like(after), 0, 0
+    for i in range(len(after)):
+        change[i], before[i] = after[i] - before[i], after[i]
+        changed += change[i] != 0
+        filled += after[i] != 0
+    return (change, True) if 2 * changed < filled else (after, False)
