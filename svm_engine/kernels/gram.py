@@ -1,5 +1,6 @@
 """The kernel matrix of some training rows, as the two operations that solvers need of it."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -7,10 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from svm_engine.control import Control
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
+from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Embedding, Points
 from svm_engine.kernels.rows import Rows, first_copies
+from svm_engine.kernels.tile import TILE_CENTRES
 from svm_engine.threads import map_threads
 
 type Floats = NDArray[np.float64]
@@ -18,6 +22,7 @@ type Indices = NDArray[np.intp]
 
 _FEWEST_FOR_SINGLE = 1000  # rows; with fewer, float64 costs nothing that anyone would notice
 _WORK_PER_THREAD = 3e6  # multiply-adds that repay waking a thread
+_WORK_PER_BURST = 2e9  # between two looks for a cancellation
 
 
 class Operator(Protocol):
@@ -60,8 +65,15 @@ class PointOperator:
         self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
 
     def noise(self, centres: Indices, weights: Floats) -> float:
-        errors = self._errors[centres] * weights
-        return float(np.sqrt(errors @ errors))
+        return _weighted_norm(self._errors, centres, weights)
+
+
+@compiled
+def _weighted_norm(values: Floats, index: Indices, weights: Floats) -> float:
+    total = 0.0
+    for j in range(len(index)):
+        total += (values[index[j]] * weights[j]) ** 2
+    return math.sqrt(total)
 
 
 class TiledOperator(PointOperator):
@@ -123,6 +135,18 @@ class RowGram:
         with self._lock:
             self._exact = self._exact or self._make_exact()
             return self._exact
+
+
+def long_product(
+    operator: Operator, rows: Indices, centres: Indices, weights: Floats, control: Control
+) -> Floats:
+    """K[rows, centres] @ weights. A cancellation ends it; a deadline has to wait for it."""
+    out = np.zeros(len(rows))
+    burst = 8 * TILE_CENTRES + int(_WORK_PER_BURST / (1 + len(rows) * operator.work_per_entry))
+    for at in range(0, len(centres), burst):
+        control.out_of_time()
+        operator.product(rows, centres[at : at + burst], weights[at : at + burst], out, control.threads())
+    return out
 
 
 def padded(square: NDArray[Any]) -> NDArray[Any]:

@@ -3,16 +3,17 @@
 import numpy as np
 
 from svm_engine.control import Control
-from svm_engine.kernels.gram import Operator, TiledOperator
+from svm_engine.kernels.gram import Operator, TiledOperator, long_product
 from svm_engine.solvers import rounds
 from svm_engine.solvers.interior import step_across, step_inside
 from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
-from svm_engine.solvers.variables import Slopes, Variables, part_of, select, slopes_of, within_reach
+from svm_engine.solvers.variables import Variables, part_of, put_back, select, slopes_of, survey
 
 _LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.75  # the share of the variables that can still move
+_PART = 2**15  # variables whose state stays in the processor's cache from round to round
 
 
 class Descent:
@@ -27,49 +28,48 @@ class Descent:
 
     def run(self, v: Variables, tol: float) -> StopReason:
         chosen, watch = np.empty(0, np.intp), _StallWatch(v)
-        while (slopes := slopes_of(v)).violation >= tol:
+        count = len(v.beta)
+        reason: StopReason = "converged"
+        while reason == "converged":
+            violation, free, movable = survey(v, 0.0)
+            if not violation >= tol:
+                break
             if self._control.out_of_time():
                 return "time_limit"
-            self._control.report_convergence(self._first, slopes.violation, self._goal)
-            size = self._working_set_size(v, slopes)
-            if watch.is_slow(slopes.violation, size):
-                if size < min(self._largest_size, len(v.beta)):
+            self._control.report_convergence(self._first, violation, self._goal)
+            size = self._working_set_size(count, free)
+            if watch.is_slow(violation, size):
+                if size < min(self._largest_size, count):
                     self._least_size = 2 * size + 64
-                elif watch.is_stuck(slopes.violation):
+                elif watch.is_stuck(violation):
                     return "stalled"
-            if (active := _worth_shrinking_to(v, slopes, size)) is not None:
-                if (reason := self._run_part(v, active, max(tol, 0.1 * slopes.violation))) != "converged":
-                    return reason
-                watch.rounds += 1
-                continue
-            chosen, solved = self._rounds(v, chosen, tol, size, watch)
-            if not solved and self._operator.is_single:
-                return "stalled"
-            if not solved:
-                chosen = self._interior_round(v, chosen, tol)
-        return "converged"
+            watch.rounds += 1
+            if count > 2 * size and len(movable) < _SHRINK_BELOW * count:
+                reason = self._run_part(v, movable, max(tol, 0.1 * violation))
+            elif count > 3 * _PART:
+                chosen = select(v, slopes_of(v), chosen, _PART)
+                reason = self._run_part(v, np.sort(chosen), max(tol, 0.3 * violation))
+            else:
+                chosen, solved = self._rounds(v, chosen, tol, size, watch)
+                if not solved and self._operator.is_single:
+                    return "stalled"
+                if not solved:
+                    chosen = self._interior_round(v, chosen, tol)
+        return reason
 
-    def _working_set_size(self, v: Variables, slopes: Slopes) -> int:
-        count = len(v.beta)
+    def _working_set_size(self, count: int, free: int) -> int:
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
         size = 960 if count > 8000 else 448 if count > 2500 else 320
-        if size < count <= self._largest_size and 2 * np.count_nonzero(slopes.up == slopes.down) > count:
+        if size < count <= self._largest_size and 2 * free > count:
             return count  # with most variables free, a smaller one goes in circles
         return min(max(size, self._least_size), self._largest_size)
 
     def _run_part(self, v: Variables, inside: Indices, tol: float) -> StopReason:
-        """Shrinking: solves the variables that can still move, then brings the others up to date once."""
+        """Solves some of the variables, then brings the others up to date once."""
         part = part_of(v, inside)
         reason = self.run(part, tol)
-        fall = v.beta[inside] - part.beta
-        moved, is_outside = np.flatnonzero(fall), np.ones(len(v.beta), bool)
-        is_outside[inside] = False
-        outside = np.flatnonzero(is_outside)
-        gradient = v.gradient[outside]
-        self._operator.product(
-            v.rows[outside], part.rows[moved], fall[moved], gradient, self._control.threads()
-        )
-        v.gradient[outside], v.gradient[inside], v.beta[inside] = gradient, part.gradient, part.beta
+        outside, centres, weights = put_back(v, inside, part)
+        v.gradient[outside] += long_product(self._operator, v.rows[outside], centres, weights, self._control)
         return reason
 
     def _rounds(
@@ -80,9 +80,8 @@ class Descent:
         if operator.is_single and isinstance(operator, TiledOperator):
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
             if count > 4:
-                watch.rounds += count
+                watch.rounds += count - 1
                 return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
-        watch.rounds += 1
         return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
@@ -97,13 +96,6 @@ class Descent:
             step_inside(block, sub, tol, self._control)
         self._operator.product(v.rows, *rounds.accept(v, chosen, sub), v.gradient, self._control.threads())
         return chosen
-
-
-def _worth_shrinking_to(v: Variables, slopes: Slopes, size: int) -> Indices | None:
-    if len(v.beta) <= 2 * size:
-        return None
-    active = within_reach(v, slopes, 0.0)
-    return active if len(active) < _SHRINK_BELOW * len(v.beta) else None
 
 
 class _StallWatch:

@@ -9,13 +9,13 @@ import numpy as np
 
 from svm_engine.control import Control
 from svm_engine.kernels.cache import remembering
-from svm_engine.kernels.gram import Gram, Operator
-from svm_engine.kernels.jit import compiled
+from svm_engine.kernels.gram import Gram, Operator, long_product
+from svm_engine.kernels.jit import compiled, leaf
 from svm_engine.solvers import merging
 from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
 from svm_engine.solvers.descent import Descent
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
-from svm_engine.solvers.variables import Variables, group_span, slopes_of, within_reach
+from svm_engine.solvers.variables import Slopes, Variables, group_span, slopes_of, survey
 
 _SINGLE_RANGE = (1e-10, 1e10)  # of slopes, whose squares over a curvature must fit float32
 
@@ -32,12 +32,7 @@ def _solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Soluti
     run = _Run(gram, problem, tol, control)
     reason = run.in_single() or run.in_double()
     v = run.variables
-    fitted, offsets = problem.targets - v.gradient - v.ridge * v.beta, _offsets(v)
-    squared_norm = float(v.beta @ fitted)
-    decisions, paid = fitted.copy(), 0.0
-    for group, offset in zip(problem.groups, offsets, strict=True):
-        decisions[group] += offset
-        paid += offset * problem.start[group].sum()
+    offsets, fitted, decisions, squared_norm, paid = _model_of(v, problem.targets, problem.start)
     if paid:
         primal = primal_objective(problem, decisions, squared_norm) + paid
     else:
@@ -54,9 +49,9 @@ class _Run:
         self.variables = Variables(
             problem.rows, beta, gradient, *bounds, problem.ridge, problem.epsilon, problem.split
         )
-        if beta.any():
+        if np.count_nonzero(beta):
             self._recompute(self._fast, np.arange(len(beta)))
-        self._first = slopes_of(self.variables).violation
+        self._first = survey(self.variables, 0.0)[0]
 
     def in_single(self) -> StopReason | None:
         """None if float32 is not enough."""
@@ -75,9 +70,9 @@ class _Run:
             if reason == "stalled" or drift > max(tol / 4, last_drift / 2):
                 return None
             errors += drift
-            if errors.max() < tol / 4:
+            if (worst := errors.max()) < tol / 4:
                 return reason
-            doubtful = within_reach(v, slopes_of(v), 4 * errors.max())
+            doubtful = survey(v, 4 * worst)[2]
             doubtful = doubtful[errors[doubtful] >= tol / 4]
             if not len(doubtful):
                 return reason
@@ -97,26 +92,35 @@ class _Run:
 
     def _recompute(self, operator: Operator, index: Indices) -> None:
         v = self.variables
-        support, gradient = (
-            np.flatnonzero(v.beta),
-            self._problem.targets[index] - v.ridge[index] * v.beta[index],
-        )
-        operator.product(v.rows[index], v.rows[support], -v.beta[support], gradient, self._control.threads())
-        v.gradient[index] = gradient
+        support = np.flatnonzero(v.beta)
+        fitted = long_product(operator, v.rows[index], v.rows[support], v.beta[support], self._control)
+        v.gradient[index] = self._problem.targets[index] - v.ridge[index] * v.beta[index] - fitted
 
 
 @compiled
-def _offsets(v: Variables) -> Floats:
-    """As in LIBSVM: the mean slope of a group's free variables, or the middle of what its others allow."""
-    slopes = slopes_of(v)
-    offsets = np.empty(len(slopes.top))
+def _model_of(v: Variables, targets: Floats, start: Floats) -> tuple[Floats, Floats, Floats, float, float]:
+    """Each group's offset; the values without and with it; ‖w‖²; and what the offsets cost the primal."""
+    slopes, fitted, decisions = slopes_of(v), np.empty(len(targets)), np.empty(len(targets))
+    offsets, squared_norm, paid = np.empty(len(slopes.top)), 0.0, 0.0
     for group in range(len(offsets)):
-        total, free = 0.0, 0
+        offsets[group], total = _offset(v, slopes, group), 0.0
         for i in range(*group_span(v, group)):
-            if v.lower[i] < v.beta[i] < v.upper[i] and v.beta[i] != 0:
-                total += slopes.up[i]
-                free += 1
-        top, bottom = slopes.top[group], slopes.bottom[group]
-        middle = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
-        offsets[group] = total / free if free else middle
-    return offsets
+            fitted[i] = targets[i] - v.gradient[i] - v.ridge[i] * v.beta[i]
+            decisions[i] = fitted[i] + offsets[group]
+            squared_norm += v.beta[i] * fitted[i]
+            total += start[i]
+        paid += offsets[group] * total
+    return offsets, fitted, decisions, squared_norm, paid
+
+
+@leaf
+def _offset(v: Variables, slopes: Slopes, group: int) -> float:
+    """As in LIBSVM: the mean slope of a group's free variables, or the middle of what its others allow."""
+    total, free = 0.0, 0
+    for i in range(*group_span(v, group)):
+        if v.lower[i] < v.beta[i] < v.upper[i] and v.beta[i] != 0:
+            total += slopes.up[i]
+            free += 1
+    top, bottom = slopes.top[group], slopes.bottom[group]
+    middle: float = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
+    return total / free if free else middle

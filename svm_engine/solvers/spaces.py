@@ -1,19 +1,15 @@
 """Where gradient descent looks for a function: among linear ones, or among a kernel's."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from svm_engine.control import Control
+from svm_engine.kernels.gram import Operator, long_product
 from svm_engine.solvers.certificate import balanced, dual_objective, primal_objective, rescaled_primal
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
 from svm_engine.solvers.rows import Rows
-
-if TYPE_CHECKING:
-    from svm_engine.kernels.gram import Operator
-
-_BURST = 2e9  # multiply-adds between two looks at the clock
 
 
 @dataclass(frozen=True)
@@ -106,7 +102,7 @@ class LinearSpace:
 class KernelSpace:
     """f(x) = Σ αᵢK(xᵢ, x). Steps are taken among functions, so the gradient in α is not multiplied by K."""
 
-    operator: "Operator"
+    operator: Operator
     rows: Indices
     control: Control
 
@@ -120,15 +116,8 @@ class KernelSpace:
         return float(np.abs(self.operator.block(glance).diagonal()).mean()) or 1.0
 
     def values(self, parameters: Floats) -> Floats:
-        values, used = np.zeros(self.size), np.flatnonzero(parameters)
-        burst = 64 + int(_BURST / (self.size * self.operator.work_per_entry))
-        for start in range(0, len(used), burst):
-            self.control.out_of_time()  # a cancellation ends the product; a deadline has to wait for it
-            part = used[start : start + burst]
-            self.operator.product(
-                self.rows, self.rows[part], parameters[part], values, self.control.threads()
-            )
-        return values
+        used = np.flatnonzero(parameters)
+        return long_product(self.operator, self.rows, self.rows[used], parameters[used], self.control)
 
     def combine(self, weights: Floats) -> Floats:
         return weights.copy()

@@ -40,9 +40,25 @@ class Slopes(NamedTuple):
 
 def part_of(v: Variables, index: Indices) -> Variables:
     """A copy of the variables at these ascending positions."""
-    split = int(np.searchsorted(index, v.split))
-    arrays = {name: getattr(v, name).take(index) for name in Variables._fields[:-2]}
-    return Variables(**arrays, epsilon=v.epsilon, split=split if split < len(index) else 0)
+    split = int(index.searchsorted(v.split))
+    arrays = v.rows[index], v.beta[index], v.gradient[index], v.lower[index], v.upper[index], v.ridge[index]
+    return Variables(*arrays, v.epsilon, split if split < len(index) else 0)
+
+
+@compiled
+def put_back(v: Variables, index: Indices, part: Variables) -> tuple[Indices, Indices, Floats]:
+    """Undoes `part_of`. Gives the other variables, and the product that their gradients still lack."""
+    others, centres, weights = np.empty(len(v.beta), np.intp), np.empty_like(index), np.empty(len(index))
+    inside = moved = 0
+    for i in range(len(v.beta)):
+        if inside == len(index) or index[inside] != i:
+            others[i - inside] = i
+            continue
+        centres[moved], weights[moved] = v.rows[i], v.beta[i] - part.beta[inside]
+        v.beta[i], v.gradient[i] = part.beta[inside], part.gradient[inside]
+        moved += weights[moved] != 0
+        inside += 1
+    return others[: len(v.beta) - inside], centres[:moved], weights[:moved]
 
 
 @leaf
@@ -83,15 +99,18 @@ def _highest(values: Floats, sign: float) -> float:
 
 
 @compiled
-def within_reach(v: Variables, slopes: Slopes, slack: float) -> Indices:
-    """The variables that violate the KKT conditions, or would if their slopes were off by `slack`."""
+def survey(v: Variables, slack: float) -> tuple[float, int, Indices]:
+    """The violation, how many variables are free, and which violate, or would with slopes off by `slack`."""
+    slopes, free = slopes_of(v), 0
+    for i in range(len(v.beta)):
+        free += item(slopes.up, i) == item(slopes.down, i)
     found, count = np.empty(len(v.beta) + 1, np.intp), np.uintp(0)
     for group in range(len(slopes.top)):
         top, bottom = slopes.top[group] + slack, slopes.bottom[group] - slack
         for i in range(*group_span(v, group)):
             found[count] = i
             count += np.uintp((item(slopes.up, i) >= bottom) | (item(slopes.down, i) <= top))
-    return found[:count]
+    return slopes.violation, free, found[:count]
 
 
 @compiled
