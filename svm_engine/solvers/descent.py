@@ -3,6 +3,7 @@
 import numpy as np
 
 from svm_engine.control import Control
+from svm_engine.kernels.cache import CachedOperator
 from svm_engine.kernels.gram import Operator, TiledOperator, long_product
 from svm_engine.solvers import rounds
 from svm_engine.solvers.interior import step_across, step_inside
@@ -13,7 +14,7 @@ from svm_engine.solvers.variables import Variables, part_of, put_back, select, s
 _LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.75  # the share of the variables that can still move
-_PART = 2**15  # variables whose state stays in the processor's cache from round to round
+_LARGEST_PART = 2**15  # variables whose state stays in the processor's cache from round to round
 
 
 class Descent:
@@ -25,8 +26,12 @@ class Descent:
         # Computing a larger block in every round pays only for interior-point steps, which need float64.
         is_plain = operator.is_single and isinstance(operator, TiledOperator)
         self._largest_size = 960 if is_plain else _LARGEST_WORKING_SET
+        # Parts take more rounds but fewer kernel values, so they pay later where values are cheap.
+        is_dear = isinstance(operator, TiledOperator | CachedOperator)
+        self._most_for_rounds = 6000 if is_dear else 3 * _LARGEST_PART
 
     def run(self, v: Variables, tol: float) -> StopReason:
+        """Each turn takes on the variables that can still move, or the worst of many, or a working set."""
         chosen, watch = np.empty(0, np.intp), _StallWatch(v)
         count = len(v.beta)
         reason: StopReason = "converged"
@@ -46,8 +51,8 @@ class Descent:
             watch.rounds += 1
             if count > 2 * size and len(movable) < _SHRINK_BELOW * count:
                 reason = self._run_part(v, movable, max(tol, 0.1 * violation))
-            elif count > 3 * _PART:
-                chosen = select(v, slopes_of(v), chosen, _PART)
+            elif count > self._most_for_rounds:
+                chosen = select(v, slopes_of(v), chosen, min(count // 4, _LARGEST_PART))
                 reason = self._run_part(v, np.sort(chosen), max(tol, 0.3 * violation))
             else:
                 chosen, solved = self._rounds(v, chosen, tol, size, watch)

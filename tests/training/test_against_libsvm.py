@@ -69,6 +69,20 @@ def test_the_nu_forms(seed):
     assert ours.report.duality_gap < 1e-6
 
 
+@pytest.mark.parametrize(
+    ("data", "options", "peer"),
+    [
+        (blobs(0, rows=7000, apart=3), {}, svm.SVC),
+        (blobs(0, rows=7000, width=60, apart=1), {}, svm.SVC),
+        (blobs(0, rows=7000, apart=4), {"nu": 0.3}, svm.NuSVC),
+        (wave(0, rows=7000), {"epsilon": 0.4}, svm.SVR),
+    ],
+)
+def test_a_problem_large_enough_to_be_solved_in_parts(data, options, peer):
+    ours = fit(*data, scale="none", tol=1e-5, **options)
+    assert_same(ours, peer(tol=1e-5, **options).fit(*data), data[0][:500] + 0.1, close=3e-3)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_sigmoid_kernel_meets_the_kkt_conditions_and_claims_no_gap(seed):
     X, y = blobs(seed, rows=[80, 1500][seed % 2])
