@@ -1,5 +1,6 @@
 """Kernel machines at prediction: f(x) = Σ weight · K(support vector, x), for all of them in one pass."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +27,8 @@ class Expansion:
         self._centres = precise_enough(self._embedding, vectors, weights, tolerance)
         self._runs = _cut_into_runs(weights, self._centres.values.dtype)
         self._machines = weights.shape[0]
-        self._weights = weights
+        self._vectors, self._weights = vectors, weights
+        self.is_single = self._centres.values.dtype == np.float32
         self._lanes = VECTOR_BYTES // self._centres.values.itemsize
         share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
         few = min(int(share * self._lanes), max(1, 1024 // self._machines))  # their sums must fit the cache
@@ -43,19 +45,28 @@ class Expansion:
         points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
         return sweeps.expand(points, centres, self._runs, self._machines)[:, :count]
 
+    def noise_in_single(self) -> float:
+        """About how far float32 can move a value, whether or not it is in use."""
+        return _in_single(self._embedding, self._vectors, self._weights)[1]
+
     @cached_property
     def panels(self) -> Panels:
         return Panels(self._embedding, self._centres, self._weights)
 
 
 def precise_enough(embedding: Embedding, vectors: Rows, weights: Any, tolerance: float) -> Points:
-    # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
-    if embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
-        points, sensitivity = single
-        noise = np.sqrt((weights.power(2) @ sensitivity**2).max()) * np.finfo(np.float32).eps
-        if noise < tolerance and 1e-15 < tolerance < 1e15:
-            return points
+    points, noise = _in_single(embedding, vectors, weights)
+    if points and noise < tolerance and 1e-15 < tolerance < 1e15:
+        return points
     return double_points(embedding, vectors)[0]
+
+
+def _in_single(embedding: Embedding, vectors: Rows, weights: Any) -> tuple[Points | None, float]:
+    # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
+    if embedding.kernel.name != "rbf" or not (single := single_points(embedding, vectors)):
+        return None, math.inf
+    points, sensitivity = single
+    return points, math.sqrt((weights.power(2) @ sensitivity**2).max()) * float(np.finfo(np.float32).eps)
 
 
 def _cut_into_runs(weights: Any, dtype: np.dtype[Any]) -> sweeps.Runs:

@@ -16,6 +16,7 @@ from svm_engine.model.calibration import Calibration
 from svm_engine.model.machines import Floats, Machines
 from svm_engine.model.portable import Portable
 from svm_engine.model.report import Report
+from svm_engine.model.screen import Screen, screen_for
 from svm_engine.model.shortcut import Shortcut
 from svm_engine.model.transform import Transform
 from svm_engine.threads import map_threads, usable_cores
@@ -37,7 +38,7 @@ class Model(Portable):
 
     def predict(self, features: Any) -> Column:
         """Labels of the type that was trained on, target values, or 1 for an inlier and −1 for an outlier."""
-        return self.answer(features)[0]
+        return self.answer(features, signs_only=True)[0]
 
     def decision_function(self, features: Any) -> Floats:
         """Two classes: a value a row, positive for the second. More: a score for each class."""
@@ -54,16 +55,16 @@ class Model(Portable):
             raise InvalidInputError(f"probabilities: this model has none. {fix}")
         return np.exp(self.calibration.log_probabilities(decision_values))
 
-    def answer(self, features: Any) -> tuple[Column, Floats]:
-        """The predictions and the decision values at once."""
-        decisions = self._decisions(as_features(features))
+    def answer(self, features: Any, signs_only: bool = False) -> tuple[Column, Floats]:
+        """The predictions and the decision values at once. `signs_only` lets two classes' values be rough."""
+        decisions = self._decisions(as_features(features), signs_only)
         if self.report.task == "regress":
             return decisions, decisions
         if decisions.size == 1:  # a third of one row's time would go to NumPy's comparing and indexing
             return self._lone_labels[decisions.item() > 0].copy(), decisions
         return self._labels[choose_classes(decisions)], decisions
 
-    def _decisions(self, features: Features) -> Floats:
+    def _decisions(self, features: Features, signs_only: bool = False) -> Floats:
         count, step = shape_of(features)[0], self._rows_per_piece
         if count <= step:
             shortcut = self._shortcut
@@ -72,9 +73,10 @@ class Model(Portable):
             return self.decide(self.transform.apply(features))
         if not self.machines.device and self._repays_a_gpu(count):
             return self._on_gpu._decisions(features)
+        decide = (signs_only and self._screen) or self.decide
 
         def piece(at: int) -> Floats:
-            return self.decide(self.transform.apply(take_rows(features, slice(at, at + step)), first_row=at))
+            return decide(self.transform.apply(take_rows(features, slice(at, at + step)), first_row=at))
 
         threads = 1 if self.machines.device else usable_cores()
         return np.concatenate(map_threads(piece, range(0, count, step), threads))
@@ -105,6 +107,10 @@ class Model(Portable):
     @cached_property
     def _shortcut(self) -> Shortcut:
         return Shortcut(self.transform, self.machines)
+
+    @cached_property
+    def _screen(self) -> Screen | None:
+        return screen_for(self.machines) if len(self.report.classes) == 2 and not self.calibration else None
 
     @cached_property
     def _rows_per_piece(self) -> int:
