@@ -43,7 +43,12 @@ class Answer(NamedTuple):
     probabilities: Floats | None
 
     def rows(self, rows: slice) -> Answer:
-        return Answer._make(None if part is None else part[rows] for part in self)
+        predictions, values, probabilities = self
+        return Answer(
+            predictions[rows],
+            None if values is None else values[rows],
+            None if probabilities is None else probabilities[rows],
+        )
 
 
 class _Profile:
@@ -96,8 +101,7 @@ class Predictor:
         return version, model
 
     async def answer(self, served: Served, features: Features, wanted: Wanted) -> Answer:
-        version, model = served
-        profile = self._profiles.get(version.job_id) or self._add_profile(version, model)
+        model, profile = served[1], self._profile(served)
         rows = shape_of(features)[0]
         self._limits.check_answer(rows * profile.row_bytes(wanted))
         form = type(features), getattr(features, "dtype", None), wanted.probabilities
@@ -109,6 +113,10 @@ class Predictor:
         self._traffic.predicted_rows += rows
         self._traffic.prediction_passes += 1
         return answer
+
+    def small_rows(self, served: Served) -> float:
+        """The most rows that run on the event loop."""
+        return self._profile(served).small_rows
 
     def on_thread[*A, R](self, function: Callable[[*A], R], *arguments: *A) -> asyncio.Future[R]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
@@ -122,7 +130,10 @@ class Predictor:
         ]
         return await self.on_thread(_joined, answers)
 
-    def _add_profile(self, version: Version, model: Model) -> _Profile:
+    def _profile(self, served: Served) -> _Profile:
+        version, model = served
+        if profile := self._profiles.get(version.job_id):
+            return profile
         if len(self._profiles) >= _MOST_PROFILES:
             self._profiles.clear()
         return self._profiles.setdefault(version.job_id, _Profile(model))

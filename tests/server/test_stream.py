@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,6 +65,22 @@ def test_waiting_requests_are_computed_together_and_a_bad_one_ends_the_stream_in
     assert len(answers) == 150
     assert "row 0," in message
     assert server.metric("svm_prediction_passes_total") - passes < 150
+
+
+def test_streams_that_share_a_model_each_get_their_own_answers_and_faults(server):
+    def ask(rows):
+        requests = (asking("stream-light", row[None], decision_values=True) for row in rows)
+        answers = server.stub.PredictStream(requests, timeout=PATIENCE)
+        return [answer.response.decision_values for answer in answers]
+
+    many = np.random.default_rng(0).normal(size=(8, 200, 2))
+    many[0, 100] = np.nan
+    with ThreadPoolExecutor(len(many)) as threads:
+        faulty, *sound = (threads.submit(ask, rows) for rows in many)
+    assert "row 0," in refusal("INVALID_ARGUMENT", faulty.result)
+    for rows, answers in zip(many[1:], sound, strict=True):
+        whole = server.stub.Predict(asking("stream-light", rows, decision_values=True).request)
+        np.testing.assert_allclose(np.ravel(answers.result()), whole.decision_values, atol=1e-4)
 
 
 def test_a_lone_request_is_answered_at_once_and_follows_its_alias(server):
