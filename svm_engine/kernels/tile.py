@@ -30,6 +30,7 @@ from svm_engine.kernels.simd import (
 type Indices = NDArray[np.intp]
 
 TILE_CENTRES = 72  # a multiple of six, and few enough that the tile stays in the first-level cache
+_FEATURES_AT_ONCE = 1024  # few enough that their part of the panel stays in the second-level cache
 _WIDEST_UNMAPPED = 1024  # sparse features that can each keep a vector of the panel to themselves
 
 
@@ -138,22 +139,22 @@ def fill_tile(centres: Points, rows: Indices, space: Workspace) -> None:
     elif len(centres.starts):
         _sparse_products(centres, rows, space)
     else:
-        _dense_products(centres, rows, space)
+        for first in range(0, centres.width, _FEATURES_AT_ONCE):
+            _dense_products(centres, rows, space, first, min(first + _FEATURES_AT_ONCE, centres.width))
 
 
 @leaf
-def _dense_products(centres: Points, rows: Indices, space: Workspace) -> None:
-    """Six centres at a time, with every sum in a register."""
-    values, width, panel, tile = centres.values, centres.width, space.panel, space.tile
-    height, last = lanes(panel), len(rows) - 1
+def _dense_products(centres: Points, rows: Indices, space: Workspace, first: int, end: int) -> None:
+    """Over some of the features. Six centres at a time, with every sum in a register."""
+    values, panel, tile, height = centres.values, space.panel, space.tile, lanes(space.panel)
     for j in range(0, len(rows), 6):
-        r0, a = _begin(centres, item(rows, j), space)
-        r1, b = _begin(centres, item(rows, min(j + 1, last)), space)
-        r2, c = _begin(centres, item(rows, min(j + 2, last)), space)
-        r3, d = _begin(centres, item(rows, min(j + 3, last)), space)
-        r4, e = _begin(centres, item(rows, min(j + 4, last)), space)
-        r5, f = _begin(centres, item(rows, min(j + 5, last)), space)
-        for k in range(width):
+        r0, a = _begin(centres, rows, j, space, first)
+        r1, b = _begin(centres, rows, j + 1, space, first)
+        r2, c = _begin(centres, rows, j + 2, space, first)
+        r3, d = _begin(centres, rows, j + 3, space, first)
+        r4, e = _begin(centres, rows, j + 4, space, first)
+        r5, f = _begin(centres, rows, j + 5, space, first)
+        for k in range(first, end):
             x = load(panel, k * height)
             a, b = fma(x, splat(x, item(values, r0 + k)), a), fma(x, splat(x, item(values, r1 + k)), b)
             c, d = fma(x, splat(x, item(values, r2 + k)), c), fma(x, splat(x, item(values, r3 + k)), d)
@@ -167,8 +168,11 @@ def _dense_products(centres: Points, rows: Indices, space: Workspace) -> None:
 
 
 @leaf
-def _begin(centres: Points, row: int, space: Workspace) -> tuple[int, Vec]:
-    """Where a dense centre starts, and its sum before any feature is added."""
+def _begin(centres: Points, rows: Indices, j: int, space: Workspace, feature: int) -> tuple[int, Vec]:
+    """Where a dense centre starts, and its sum before that feature. Past the last centre, it repeats."""
+    row = item(rows, min(j, len(rows) - 1))
+    if feature:
+        return row * centres.width, load(space.tile, j * lanes(space.tile))
     return row * centres.width, load(space.offsets, 0) + splat(space.offsets, item(centres.offsets, row))
 
 
@@ -177,7 +181,7 @@ def _sparse_products(centres: Points, rows: Indices, space: Workspace) -> None:
     height = lanes(space.panel)
     for j in range(len(rows)):
         row = item(rows, j)
-        total = _begin(centres, row, space)[1]
+        total = _begin(centres, rows, j, space, 0)[1]
         for at in range(item(centres.starts, row), item(centres.starts, row + 1)):
             x = load(space.panel, item(space.slots, item(centres.columns, at)) * height)
             total = fma(x, splat(x, item(centres.values, at)), total)
