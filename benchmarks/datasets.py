@@ -55,6 +55,16 @@ def load_as_stored(folder: Path, name: str) -> Split:
     return load(folder, name)
 
 
+def curved_classes(rows: int, width: int = 10) -> tuple[NDArray[np.float64], NDArray[np.bool]]:
+    """Made up: ten normal features with a wavy boundary. A greater width mixes them, and adds noise."""
+    random = np.random.default_rng(0)
+    X = random.standard_normal((rows, 10))
+    y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] > 0
+    if width > 10:
+        X = X @ random.standard_normal((10, width)) + random.standard_normal((rows, width))
+    return X, y
+
+
 def _dense(file: Mapping[str, Any], key: str) -> NDArray[np.float64]:
     if key in file:
         return np.ascontiguousarray(file[key], dtype=np.float64)

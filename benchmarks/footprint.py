@@ -4,14 +4,12 @@ import argparse
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import psutil
-from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 
 from benchmarks import report
+from benchmarks.datasets import curved_classes
 from benchmarks.report import milliseconds, seconds
 from benchmarks.service import Training, start_server, time_training
 from benchmarks.timing import MOST_RUNS
@@ -39,12 +37,6 @@ class LargeFit:
     server_peak_bytes: int
 
 
-def curved_classes(rows: int) -> tuple[NDArray[np.float64], NDArray[Any]]:
-    """Normal features, in two classes with a wavy boundary."""
-    X = np.random.default_rng(0).standard_normal((rows, FEATURES))
-    return X, X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] > 0
-
-
 def measure_start() -> Start:
     with start_server() as server:
         return Start(server.ready_seconds, server.first_model_seconds)
@@ -58,7 +50,7 @@ def measure_overhead(client: Client, rows: int) -> Training:
 
 def measure_large_fit(rows: int) -> LargeFit:
     with start_server("--workers", "1") as server:
-        info = server.client.train("large", *curved_classes(rows))
+        info = server.client.train("large", *curved_classes(rows, FEATURES))
         worker = max(peak_bytes(child.pid) for child in psutil.Process(server.pid).children(recursive=True))
         return LargeFit(
             rows, info.n_support, info.stop_reason, info.train_seconds, worker, peak_bytes(server.pid)

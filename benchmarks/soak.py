@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 from benchmarks import report
-from benchmarks.footprint import curved_classes
+from benchmarks.datasets import curved_classes
 from benchmarks.service import Server, start_server
 from benchmarks.timing import timed
 from svm_client import Client, SvmError

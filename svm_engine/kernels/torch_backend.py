@@ -3,8 +3,10 @@
 The points stay on the device. Only indices and weights go there, and only blocks and sums come back.
 """
 
+import functools
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +16,32 @@ from scipy import sparse
 
 from svm_engine.kernels.expansion import precise_enough
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.gram import Floats, Indices, PointOperator, padded
+from svm_engine.kernels.gram import Floats, Indices, PointOperator
 from svm_engine.kernels.points import EXP2, POWER, Embedding, Points
 from svm_engine.kernels.rows import Rows
+from svm_engine.kernels.simd import VECTOR_BYTES
 
 TILE_ROWS, TILE_CENTRES = 2**16, 2**10  # 256 MB in float32, and sums short enough to stay accurate
+_SPEED_UP = 100  # over one core, roughly
+
+
+@functools.cache
+def fused_sum(device: torch.device) -> Callable[..., torch.Tensor] | None:
+    """Triton's one-pass product, where it runs."""
+    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+        return None
+    try:
+        from svm_engine.kernels import triton_tile
+
+        triton_tile.require_driver()
+    except Exception as error:
+        logging.getLogger(__name__).warning("The GPU is slower without Triton, which fails: %s", error)
+        return None
+    return triton_tile.weighted_sum
 
 
 class DevicePoints:
-    """Dense on the device, whatever they were on the host."""
+    """Dense on the device, whatever they were on the host, and a multiple of 16 wide."""
 
     def __init__(self, points: Points, values: torch.Tensor, offsets: torch.Tensor) -> None:
         self._form, self.values, self.offsets = points, values, offsets
@@ -37,9 +56,8 @@ class DevicePoints:
         else:
             values = points.values[: math.prod(shape)].reshape(shape)
         torch.backends.cuda.matmul.fp32_precision = "ieee"  # TF32 keeps ten bits, which voids the certificate
-        return cls(
-            points, torch.as_tensor(values, device=device), torch.as_tensor(points.offsets, device=device)
-        )
+        padded = torch.nn.functional.pad(torch.as_tensor(values, device=device), (0, -points.width % 16))
+        return cls(points, padded, torch.as_tensor(points.offsets, device=device))
 
     def __getitem__(self, index: torch.Tensor | slice) -> Self:
         return type(self)(self._form, self.values[index], self.offsets[index])
@@ -60,21 +78,26 @@ class DevicePoints:
 
     def weighted_sums(self, centres: Self, weights: torch.Tensor) -> Floats:
         """weights @ K(centres, these points), a tile at a time."""
+        if len(weights) == 1 and not self._form.steepness and (fused := fused_sum(weights.device)):
+            rows, others = (self.values, self.offsets), (centres.values, centres.offsets)
+            return _fetched(fused(self._form, rows, others, weights[0]))[None]
         sums = torch.zeros((len(weights), len(self)), dtype=torch.float64, device=weights.device)
         for some in _slices(len(self), TILE_ROWS):
-            for others in _slices(len(centres), TILE_CENTRES):
-                sums[:, some] += weights[:, others] @ self[some].against(centres[others])
-        return sums.cpu().numpy()
+            for few in _slices(len(centres), TILE_CENTRES):
+                sums[:, some] += weights[:, few] @ self[some].against(centres[few])
+        return _fetched(sums)
 
 
 class TorchOperator(PointOperator):
     def __init__(self, points: Points, sensitivity: Floats, device: str) -> None:
         super().__init__(points, sensitivity)
         self._points, self._device = DevicePoints.of(points, device), device
+        self.work_per_entry /= _SPEED_UP
 
     def block(self, rows: Indices, threads: int = 1) -> NDArray[Any]:
-        points = self._take(rows)
-        return padded(points.against(points).cpu().numpy())
+        lanes = VECTOR_BYTES // self._points.values.itemsize
+        padded = self._take(np.concatenate([rows, rows[:1].repeat(-len(rows) % lanes)]))
+        return _fetched(padded.against(padded[: len(rows)]))
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
         factors, others = self._points.values.new_tensor(weights[None]), self._take(centres)
@@ -82,7 +105,7 @@ class TorchOperator(PointOperator):
             out[some] += self._take(rows[some]).weighted_sums(others, factors)[0]
 
     def _take(self, rows: Indices) -> DevicePoints:
-        return self._points[torch.tensor(rows, device=self._device)]
+        return self._points[torch.as_tensor(rows).to(self._device, non_blocking=True)]
 
 
 class TorchExpansion:
@@ -98,6 +121,11 @@ class TorchExpansion:
     def __call__(self, rows: Rows) -> Floats:
         points, _ = self._embedding.points(rows, self._dtype, by_differences=self._by_differences)
         return DevicePoints.of(points, self._device).weighted_sums(self._centres, self._weights)
+
+
+def _fetched(tensor: torch.Tensor) -> NDArray[Any]:
+    """Into pinned memory, which PyTorch reuses, and which a GPU fills several times faster."""
+    return torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=tensor.is_cuda).copy_(tensor).numpy()
 
 
 def _slices(count: int, step: int) -> Iterator[slice]:

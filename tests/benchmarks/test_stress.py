@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks import soak
-from benchmarks.footprint import curved_classes
+from benchmarks.datasets import curved_classes
 from benchmarks.malformed import __main__ as malformed
 from benchmarks.service import start_server
 from benchmarks.serving import __main__ as serving
