@@ -149,17 +149,19 @@ def long_product(
     return out
 
 
-def padded(square: NDArray[Any]) -> NDArray[Any]:
-    """A matrix as `Operator.block` gives it."""
-    block = sweeps.empty_block(len(square), len(square), np.empty(0, square.dtype))
-    block[:, : len(square)], block[:, len(square) :] = square, 0
-    return block
-
-
 def work_per_entry(points: Points) -> float:
     """In float32 multiply-adds, of which the curve costs about eight and a sparse feature two."""
-    features = len(points.values) / max(1, len(points.offsets)) * (2 if len(points.starts) else 1)
-    return (features + 8) * points.values.itemsize / 4
+    return (_terms(points) * (2 if len(points.starts) else 1) + 8) * points.values.itemsize / 4
+
+
+def _terms(points: Points) -> float:
+    """In a typical dot product."""
+    return len(points.values) / max(1, len(points.offsets))
+
+
+def _sensitivity(kernel: Kernel, points: Points, norms: Floats) -> Floats:
+    """A long dot product rounds at every term, and those errors add up like a random walk."""
+    return kernel.sensitivity(norms) * math.sqrt(max(1.0, _terms(points) / 64))
 
 
 def single_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[Points, Floats] | None:
@@ -167,7 +169,7 @@ def single_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[P
     points, norms = embedding.points(rows, np.float32, threads=threads)
     if not norms.max(initial=0.0) < 1e30:
         return None
-    sensitivity = embedding.kernel.sensitivity(norms)
+    sensitivity = _sensitivity(embedding.kernel, points, norms)
     return (points, sensitivity) if _fits_single(embedding.kernel, sensitivity.max(initial=1.0)) else None
 
 
@@ -178,7 +180,7 @@ def _fits_single(kernel: Kernel, sensitivity: float) -> bool:
 def double_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[Points, Floats]:
     """The points in float64 and their sensitivity; by differences where the expanded square would cancel."""
     points, norms = embedding.points(rows, np.float64, threads=threads)
-    sensitivity = embedding.kernel.sensitivity(norms)
+    sensitivity = _sensitivity(embedding.kernel, points, norms)
     if embedding.kernel.name == "rbf" and not sensitivity.max(initial=0.0) < 1e6:
         return embedding.points(rows, np.float64, by_differences=True)[0], np.ones(len(norms))
     return points, sensitivity

@@ -34,6 +34,18 @@ def test_blocks_and_products_are_right_within_their_own_noise(rows, kernel, form
         assert abs(operator.block(some)[:, : len(some)] - block).max() < rounding * abs(block).max()
 
 
+@pytest.mark.parametrize("name", ["rbf", "poly"])
+def test_the_noise_of_very_wide_rows_allows_for_their_long_sums(name):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(1000, 2)) @ random.normal(size=(2, 3000)), random.normal(size=1000)
+    kernel, rows, out = Kernel(name, 1 / 6000, 3), np.arange(1000), np.zeros(100)
+    operator = RowGram(Embedding(kernel, X, centred=name == "rbf"), X).fast
+    operator.product(rows[:100], rows, weights, out, threads=1)
+    expected = kernel_matrix(X[:100], X, name, kernel.gamma) @ weights
+    assert operator.is_single
+    assert abs(out - expected).max() < 4 * operator.noise(rows, weights)
+
+
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 @pytest.mark.parametrize("count", [0, 1, 7, 130])
 def test_an_expansion_gives_every_machine_its_sum(rows, kernel, count):
