@@ -91,11 +91,10 @@ class _Newton:
         self.intercept += length * shift
 
         squared_norm = float(self.slope.dot(self.slope))
-        primal, mismatch = self.loss.objective(squared_norm)
         doubt = min(1.0, max(1e-3, length)) ** -2  # a step cut short shows that the promise was no guide
-        self.loss.end_round(2 * promised * doubt, squared_norm, tol)
+        began_a_round = self.loss.end_round(2 * promised * doubt, squared_norm, tol)
         self._look(squared_norm)
-        return max(promised, mismatch) <= tol * primal
+        return not began_a_round and max(promised, self._mismatch) <= tol * self.primal
 
     def _look(self, squared_norm: float) -> None:
         self.primal, self._mismatch = self.loss.objective(squared_norm)

@@ -33,7 +33,6 @@ _GLANCE = 32  # rows that show where the data lies
 class Rows:
     def __init__(self, matrix: Matrix, control: Control) -> None:
         self.matrix = _in_order(matrix)
-        self._is_dense = isinstance(matrix, np.ndarray)
         self.control = control
         self.count, self.width = map(int, matrix.shape)
         self.storage = _storage(self.matrix)
@@ -68,7 +67,7 @@ class Rows:
     def times(self, slope: Floats) -> Floats:
         """Xw."""
         values = np.empty(self.count)
-        work = self.entries * (1 if self._is_dense else _SPARSE_COST)
+        work = self.entries * (1 if isinstance(self.matrix, np.ndarray) else _SPARSE_COST)
         self._in_parts(self._fill_times, self.count, work, slope, values)
         return values
 
@@ -101,8 +100,8 @@ class Rows:
             _times(self.storage, start, stop, slope, values)
 
     def _combine_part(self, start: int, stop: int, weights: Floats) -> Floats:
-        if self._is_dense and not _is_mostly_zero(weights, start, stop):
-            return np.asarray(weights[start:stop].dot(self.matrix[start:stop]))  # type: ignore[arg-type]
+        if isinstance(self.matrix, np.ndarray) and not _is_mostly_zero(weights, start, stop):
+            return np.asarray(weights[start:stop].dot(self.matrix[start:stop]))
         return _combine(self.storage, start, stop, weights)
 
     def _moments_part(
@@ -113,7 +112,7 @@ class Rows:
             if first > start and self.control.out_of_time():
                 break
             block = picks[first : min(first + _BLOCK, stop)]
-            if self._is_dense:
+            if isinstance(self.matrix, np.ndarray):
                 scaled = _scaled_block(self.storage, block, weights)
                 (np.add if sign > 0 else np.subtract)(total, scaled.T.dot(scaled), out=total)
             else:

@@ -1,11 +1,9 @@
 """Keeps a few wild values, such as 999999 for "unknown", from setting their column's scale."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Matrix
+from svm_engine.data import Matrix, as_dense
 lazy from svm_engine.training.moments import Moments
 
 type Floats = NDArray[np.float64]
@@ -22,7 +20,7 @@ def without_wild_values(moments: Moments, matrix: Matrix, weights: Floats) -> Mo
         return moments
     fields = np.array(moments)
     for k in suspects:
-        values = _dense(matrix[:, [k]])[:, 0]
+        values = as_dense(matrix[:, [k]])[:, 0].astype(np.float64)
         low, high = np.quantile(values, [0.1, 0.9], weights=weights, method="inverted_cdf")
         if 0 < _INFLATED * (high - low) < np.sqrt(moments.variance[k]):
             reach = _FAR * (high - low)
@@ -38,11 +36,7 @@ def _suspects(moments: Moments, matrix: Matrix, weights: Floats) -> NDArray[np.i
     columns, below = np.flatnonzero(~moments.is_mostly_zero), weights.cumsum()
     if not len(columns):
         return columns
-    sample = _dense(matrix[below.searchsorted(below[-1] * _SAMPLE_PLACES)][:, columns])
+    sample = as_dense(matrix[below.searchsorted(below[-1] * _SAMPLE_PLACES)][:, columns]).astype(np.float64)
     sample.sort(axis=0)
     spread = sample[3 * _SAMPLE // 4] - sample[_SAMPLE // 4]
     return columns.compress(_INFLATED * spread < np.sqrt(moments.variance[columns]))
-
-
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)

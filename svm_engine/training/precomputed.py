@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 lazy from scipy.linalg.blas import dnrm2
 lazy from scipy.linalg.lapack import dpotrf
 
-from svm_engine.data import check_finite
+from svm_engine.data import as_dense, check_finite
 from svm_engine.errors import InvalidInputError
 
 _TILE = 128  # rows and columns of a dense matrix that are compared at once, within the cache
@@ -25,7 +25,7 @@ def check_kernel(matrix: Any) -> bool:
         check_finite(matrix)
         _check_symmetry(matrix)
     rows = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.intp)
-    return _is_indefinite(_dense(matrix if count <= _SAMPLE else matrix[np.ix_(rows, rows)]))
+    return _is_indefinite(as_dense(matrix if count <= _SAMPLE else matrix[np.ix_(rows, rows)]))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -45,7 +45,7 @@ def _check_symmetry(matrix: Any) -> None:
     allowed = 10 * _ROUNDING * max(matrix.max(), -matrix.min())
     for at in range(0, matrix.shape[0], _TILE):
         band = slice(at, at + _TILE)
-        is_off = np.abs(_dense(matrix[band, at:]) - _dense(matrix[at:, band]).T) > allowed
+        is_off = np.abs(as_dense(matrix[band, at:]) - as_dense(matrix[at:, band]).T) > allowed
         if is_off.any():
             row, column = at + np.argwhere(is_off)[0]
             raise InvalidInputError(
@@ -60,7 +60,3 @@ def _is_indefinite(square: NDArray[Any]) -> bool:
     lifted = square.astype(np.float64)
     lifted.flat[:: len(lifted) + 1] += _ROUNDING * dnrm2(lifted.ravel()) or 1.0
     return bool(dpotrf(lifted.T, lower=True, overwrite_a=True, clean=False)[1])
-
-
-def _dense(matrix: Any) -> NDArray[Any]:
-    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())

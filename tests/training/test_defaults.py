@@ -43,3 +43,19 @@ def test_an_indefinite_kernel_has_no_gap_and_needs_bounds():
         fit(K, Y, kernel="precomputed", loss="squared_hinge")
     of_low_rank = (X @ X.T).astype(np.float32)
     assert fit(of_low_rank, Y, kernel="precomputed").report.duality_gap is not None
+
+
+@pytest.mark.parametrize("where", [(0, 0), (3, 290), (290, 3), ([3, 290], [290, 3])])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_precomputed_kernel_must_be_finite_throughout(where, value):
+    K = np.eye(300)
+    K[where] = value
+    with pytest.raises(InvalidInputError, match="Give finite numbers"):
+        fit(K, np.arange(300) % 2, kernel="precomputed")
+
+
+def test_a_precomputed_kernel_gives_one_model_in_either_precision_on_any_threads():
+    X, y = blobs(0, rows=1500)
+    K = kernel_matrix(X, X, gamma=0.2).astype(np.float32)
+    single, double = fit(K, y, kernel="precomputed"), fit(K.astype(float), y, kernel="precomputed", threads=1)
+    assert single.decision_function(K) == pytest.approx(double.decision_function(K), abs=1e-9)
