@@ -36,12 +36,9 @@ _END: Any = grpc.aio.EOF
 class Call:
     """What a method may know of its call, beside the request."""
 
-    __slots__ = ("actor", "bytes_read")
-
-    def __init__(self) -> None:
-        self.actor = ""
-        """The name of the caller's token."""
-        self.bytes_read = 0
+    actor = ""
+    """The name of the caller's token."""
+    bytes_read = 0
 
 
 class Gate:

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from svm_api import svm_pb2 as pb
 from svm_api.codec import decode_features, fill_numbers
 from svm_api.codec.columns import fill_column
-from svm_engine.data import shape_of
+from svm_engine.data import Features, shape_of
 from svm_engine.limits import Limits
 from svm_engine.store.changes import Version
 from svm_server.backlog import backlogs
@@ -26,7 +26,8 @@ class Predictions:
 
     async def Predict(self, request: pb.PredictRequest, call: Call) -> pb.PredictResponse:
         served = await self._predictor.resolve(request.model)
-        _, features, wanted = await self._question(request, call.bytes_read)
+        features = await self._features(request.features, call.bytes_read)
+        wanted = Wanted(request.decision_values, request.probabilities)
         answer = await self._predictor.answer(served, features, wanted)
         return await self._respond(pb.PredictResponse(), served[0], answer)
 
@@ -47,16 +48,17 @@ class Predictions:
         before = 0
         async for message in requests:
             size, before = call.bytes_read - before, call.bytes_read
-            yield await self._question(message.request, size), size
+            request = message.request
+            wanted = Wanted(request.decision_values, request.probabilities)
+            yield Question(request.model, await self._features(request.features, size), wanted), size
 
-    async def _question(self, request: pb.PredictRequest, size: int) -> Question:
-        if size <= SMALL_BYTES:
-            features = decode_features(request.features)
-            self._limits.check_shape(*shape_of(features))
-        else:
-            self._limits.check_shape(*declared_shape(request.features))
-            features = await self._predictor.on_thread(decode_features, request.features)
-        return Question(request.model, features, Wanted(request.decision_values, request.probabilities))
+    async def _features(self, message: pb.Features, size: int) -> Features:
+        if size > SMALL_BYTES:
+            self._limits.check_shape(*declared_shape(message))
+            return await self._predictor.on_thread(decode_features, message)
+        features = decode_features(message)
+        self._limits.check_shape(*shape_of(features))
+        return features
 
     async def _answers(self, questions: Sequence[Question]) -> AsyncIterator[tuple[Version, Answer]]:
         """For questions of one kind, all from one version."""

@@ -1,6 +1,8 @@
 """The gRPC server: its options, its services and its port."""
 
+import asyncio
 import socket
+from types import CoroutineType
 from typing import Any
 
 import grpc
@@ -46,6 +48,7 @@ class Transport:
         names = [*self._services, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
         await self.report(ready=False)
+        asyncio.get_running_loop().set_task_factory(_create_task)
         await self._server.start()
 
     async def report(self, *, ready: bool) -> None:
@@ -72,6 +75,15 @@ class Transport:
         except RuntimeError:
             raise taken from None
         return address if on_path else f"{split_address(address)[0]}:{port}"
+
+
+def _create_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
+    """gRPC's own tasks start at once, which spares every call some turns of the loop.
+
+    They are told by their compiled coroutines. Ours count on starting only once their creator waits.
+    """
+    options["eager_start"] = type(coroutine) is not CoroutineType
+    return asyncio.Task(coroutine, loop=loop, **options)
 
 
 def _answers(path: str) -> bool:
