@@ -2,8 +2,8 @@
 
 python -m benchmarks.cluster [--rows N ...]
 
-Each job searches 3 values of C and 4 of gamma on 5 folds, which makes 20 pieces, and is timed from its
-dataset to its model. The time on one thread here has no Dask in it.
+Each job searches a grid on 5 folds, and is timed from its dataset to its model, the final fit on one thread
+here included. The time on one thread here has no Dask in it.
 """
 
 import argparse
@@ -24,7 +24,10 @@ from svm_engine.jobs.cluster import connect
 from svm_engine.training.options import Options
 from svm_engine.training.train import train, warm_up
 
-SEARCH = Options(tune={"C": [0.3, 1.0, 3.0], "gamma": [0.01, 0.03, 0.1, 0.3]}, cv=5)
+GRIDS = {
+    "3 × 4": {"C": [0.3, 1.0, 3.0], "gamma": [0.01, 0.03, 0.1, 0.3]},
+    "5 × 5": {"C": [0.1, 0.3, 1.0, 3.0, 10.0], "gamma": [0.003, 0.01, 0.03, 0.1, 0.3]},
+}
 ONE_THREAD = Control(threads=lambda: 1)
 
 
@@ -38,12 +41,13 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def search(dataset: Dataset, address: str | None) -> None:
+def search(dataset: Dataset, grid: str, address: str | None) -> None:
+    options = Options(tune=GRIDS[grid], cv=5)
     if address is None:
-        train(dataset, SEARCH, ONE_THREAD)
+        train(dataset, options, ONE_THREAD)
         return
     with connect(address) as cluster:
-        train(dataset, SEARCH, Control(ONE_THREAD.threads, spread=cluster.spread))
+        train(dataset, options, Control(ONE_THREAD.threads, spread=cluster.spread))
 
 
 def dataset_of(rows: int) -> Dataset:
@@ -70,11 +74,14 @@ def overheads(address: str) -> dict[str, str]:
     }
 
 
-def comparison(rows: int, addresses: list[str]) -> dict[str, str]:
+def comparison(rows: int, grid: str, addresses: list[str]) -> dict[str, str]:
     dataset, repeats = dataset_of(rows), 3 if rows <= 2000 else 1
-    here, one, two = (seconds_of(partial(search, dataset, each), repeats) for each in (None, *addresses))
+    here, one, two = (
+        seconds_of(partial(search, dataset, grid, each), repeats) for each in (None, *addresses)
+    )
     return {
         "Rows": f"{rows:,}",
+        "Grid": grid,
         "One thread here, s": report.seconds(here),
         "One worker, s": report.seconds(one),
         "Two workers, s": report.seconds(two),
@@ -85,7 +92,7 @@ def comparison(rows: int, addresses: list[str]) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, nargs="+", default=[500, 2000, 4000, 8000, 28_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[500, 2000, 6000, 16_000])
     sizes, addresses = parser.parse_args().rows, []
     warm_up()
     with ExitStack() as stack:
@@ -93,9 +100,10 @@ def main() -> None:
             cluster = stack.enter_context(closing(LoopbackCluster()))
             cluster.add_workers(workers)
             for _ in range(2):  # each worker loads the compiled solvers
-                search(dataset_of(1500), cluster.address)
+                search(dataset_of(1500), "3 × 4", cluster.address)
             addresses.append(cluster.address)
-        costs, searches = overheads(addresses[0]), [comparison(rows, addresses) for rows in sizes]
+        costs = overheads(addresses[0])
+        searches = [comparison(rows, grid, addresses) for rows in sizes for grid in GRIDS]
     print(report.machine(), report.table([costs]), report.table(searches), sep="\n\n")
 
 
