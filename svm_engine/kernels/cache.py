@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.gram import Floats, Indices, Operator, TiledOperator
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.simd import add_to, fma, item, lanes, load, splat
+from svm_engine.kernels.simd import item
 
 _WORTH_KEEPING = 64  # multiply-adds for each value; fewer take less time than a read from memory
 _BYTES = 256 << 20
@@ -53,7 +53,7 @@ class CachedOperator:
             self._keep(centres, threads)
         lines = self._line_of[centres]
         kept = lines >= 0
-        out += _combine(self._lines, lines[kept], weights[kept])[self._place_of[rows]]
+        out += sweeps.combine_lines(self._lines, lines[kept], weights[kept])[self._place_of[rows]]
         if not kept.all():
             self._operator.product(rows, centres[~kept], weights[~kept], out, threads)
 
@@ -83,16 +83,3 @@ def _assemble(kept: NDArray[Any], lines: Indices, places: Indices, corner: NDArr
         for b in range(len(missing)):
             block[i, missing[b]] = corner[a, b]
     return block
-
-
-@compiled
-def _combine(kept: NDArray[Any], lines: Indices, weights: Floats) -> Floats:
-    stride = kept.shape[1]
-    out = np.zeros(stride)
-    for start in range(0, len(lines), 8):  # as many streams as the processor prefetches well
-        for at in range(0, stride, lanes(kept)):
-            total = splat(kept, 0)
-            for j in range(start, min(start + 8, len(lines))):
-                total = fma(load(kept, lines[j] * stride + at), splat(kept, weights[j]), total)
-            add_to(out, at, total)
-    return out

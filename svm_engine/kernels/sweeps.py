@@ -41,6 +41,20 @@ def empty_block(lines: int, length: int, like: NDArray[Any]) -> NDArray[Any]:
 
 
 @compiled
+def combine_lines(block: NDArray[Any], lines: Indices, weights: Floats) -> Floats:
+    """weights @ block[lines], padding included."""
+    stride = block.shape[1]
+    out = np.zeros(stride)
+    for start in range(0, len(lines), 8):  # as many streams as the processor prefetches well
+        for at in range(0, stride, lanes(block)):
+            total = splat(block, 0)
+            for j in range(start, min(start + 8, len(lines))):
+                total = fma(load(block, lines[j] * stride + at), splat(block, weights[j]), total)
+            add_to(out, at, total)
+    return out
+
+
+@compiled
 def fill_block(
     points: Points, rows: Indices, centres: Points, centre_rows: Indices, out: NDArray[Any], column: int
 ) -> None:

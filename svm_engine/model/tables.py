@@ -3,6 +3,7 @@
 import itertools
 import math
 from array import array
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,8 @@ class Encoder:
     def _renamed(self, table: Table) -> Table:
         exact = table.keys() & self._all
         found = {c.name: c.name if c.name in exact else find_name(c.name, table, exact) for c in self._used}
-        sources = list(found.values())
-        if missing := [name for name, source in found.items() if source is None or sources.count(source) > 1]:
+        uses = Counter(found.values())
+        if missing := [name for name, source in found.items() if source is None or uses[source] > 1]:
             which = (
                 f"column {quoted(missing[0])} is" if len(missing) == 1 else f"columns {quoted(missing)} are"
             )

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from svm_engine.kernels.jit import compiled, leaf
 from svm_engine.kernels.simd import fma, if_greater, lanes, largest, load, splat, store
+from svm_engine.kernels.sweeps import combine_lines
 from svm_engine.kernels.tile import aligned
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.variables import Slopes, Variables
@@ -70,7 +71,80 @@ def step_pairs(block: NDArray[Any], sub: Subproblem, stop: float, budget: int) -
     for t in range(len(sub.beta)):
         state.gradient[t], state.diagonal[t], state.position[t] = sub.gradient[t], block[t, t], t
         _mark_bounds(state, sub, t)
-    return _iterate(block, sub, state, stop, budget)
+    burst, older, old = max(100, len(sub.beta) // 2), sub.beta.copy(), sub.beta.copy()
+    for _ in range(budget // burst):
+        if _iterate(block, sub, state, stop, burst):
+            return True
+        _leap(block, sub, state, _way_from(older, block, sub, state))
+        older, old = old, sub.beta.copy()
+    return False
+
+
+@compiled
+def _way_from(earlier: Floats, block: NDArray[Any], sub: Subproblem, state: _Lanes) -> Floats:
+    """How β has moved. A variable that has met a bound hands its part to the nearest one that has not."""
+    way = np.empty(len(earlier))
+    for t in range(len(way)):
+        way[t] = sub.beta[t] - earlier[t]
+    for t in range(len(way)):
+        if way[t] != 0 and (sub.beta[t] <= sub.lower[t] or sub.beta[t] >= sub.upper[t]):
+            heir = _nearest_free(block, state, sub.groups[t], t)
+            if heir >= 0:
+                way[heir] += way[t]
+            way[t] = 0.0
+    for group in range(len(state.no_up)):
+        _balance(way, sub.groups, group)
+    return way
+
+
+@leaf
+def _balance(way: Floats, groups: Indices, group: int) -> None:
+    """Makes a group's sum zero, or each leap would magnify its rounding."""
+    total, size, widest = 0.0, 0.0, 0
+    for t in range(len(way)):
+        if groups[t] == group:
+            total += way[t]
+            if abs(way[t]) > size:
+                size, widest = abs(way[t]), t
+    way[widest] -= total
+
+
+@leaf
+def _nearest_free(block: NDArray[Any], state: _Lanes, group: int, i: int) -> int:
+    """−1 if the group has no free variable."""
+    width, zero = block.shape[1], splat(block, 0)
+    best, where = splat(block, -np.inf), splat(block, -1)
+    for t in range(0, width, lanes(block)):
+        barred = load(state.no_up, group * width + t) + load(state.no_down, group * width + t)
+        nearness = fma(load(block, i * width + t), splat(block, 2), zero - load(state.diagonal, t) - barred)
+        where = if_greater(nearness, best, load(state.position, t), where)
+        best = if_greater(nearness, best, nearness, best)
+    return int(largest(if_greater(splat(block, largest(best)), best, splat(block, -1), where)))
+
+
+@compiled
+def _leap(block: NDArray[Any], sub: Subproblem, state: _Lanes, way: Floats) -> None:
+    """Goes on along `way` as far as is best. At a large C, pairs zigzag down a valley that runs that way."""
+    moving = np.flatnonzero(way)
+    bend, rise, curvature, length = combine_lines(block, moving, way[moving]), 0.0, 0.0, np.inf
+    for t in moving:
+        rise += way[t] * state.gradient[t]
+        curvature += way[t] * bend[t]
+        length = min(length, ((sub.upper[t] if way[t] > 0 else sub.lower[t]) - sub.beta[t]) / way[t])
+    if not (rise > 0 and curvature > 0):
+        return
+    length = min(length, rise / curvature)
+    for t in range(len(way)):
+        _move(sub, state, t, length * way[t])
+        state.gradient[t] -= length * bend[t]
+
+
+@leaf
+def _move(sub: Subproblem, state: _Lanes, t: int, step: float) -> None:
+    """A variable that rounding left a hair from its bound would count as free, and set the intercept."""
+    bound = sub.upper[t] if step > 0 else sub.lower[t]
+    sub.beta[t] = bound if abs(step) * (1 + 1e-12) >= abs(bound - sub.beta[t]) else sub.beta[t] + step
+    _mark_bounds(state, sub, t)
 
 
 @leaf
@@ -88,11 +162,9 @@ def _iterate(block: NDArray[Any], sub: Subproblem, state: _Lanes, stop: float, b
         curvature = max(np.float64(state.diagonal[i]) + state.diagonal[j] - 2.0 * block[i, j], flat)
         room_up, room_down = sub.upper[i] - sub.beta[i], sub.beta[j] - sub.lower[j]
         step = min((state.gradient[i] - state.gradient[j]) / curvature, room_up, room_down)
-        # A variable that rounding leaves a hair from its bound would count as free, and set the intercept.
-        sub.beta[i] = sub.upper[i] if step * (1 + 1e-12) >= room_up else sub.beta[i] + step
-        sub.beta[j] = sub.lower[j] if step * (1 + 1e-12) >= room_down else sub.beta[j] - step
-        _mark_bounds(state, sub, i)
-        _mark_bounds(state, sub, j)
+        _move(sub, state, i, step)
+        _move(sub, state, j, -step)
+    _update_and_scan(block, state, 0, i, j, step)
     return False
 
 

@@ -74,7 +74,7 @@ class Fitter:
         share = 2 / len(self.examples.classes) if self.params.multiclass == "ovo" else 1
         values: float = share * self.matrix.size
         if self.params.solver in ("newton", "coordinate"):
-            return values < 3e5
+            return values < 1.5e5
         return values * share * len(self._costs) < 2e6
 
     def _gram_of(self, threads: int) -> Gram:

@@ -21,6 +21,7 @@ def test_more_vectors_than_a_lane_adds_up_at_once(tolerance):
     np.testing.assert_allclose(got, weights @ kernel_matrix(vectors, rows, gamma=0.1), atol=tolerance, rtol=0)
 
 
+@pytest.mark.skipif(numba.config.CPU_NAME is not None, reason="numba compiles for another processor")
 @pytest.mark.skipif(binding.get_host_cpu_name() not in SLOWED_BY_AVX512, reason="needs a Xeon with AVX-512")
 def test_a_xeon_keeps_to_narrow_registers():
     floats, indices, points = numba.float32[::1], numba.intp[::1], numba.float32[:, ::1]
