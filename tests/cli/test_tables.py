@@ -261,6 +261,7 @@ def test_parquet_reads_as_its_csv_does(tmp_path, file):
     frame = pd.DataFrame(
         {
             "size": [0.1, None, 1e20],
+            "short": pd.array([0.1, 1234567, None], "Float32"),
             "word": ["a", None, "b"],
             "count": pd.array([2**60 + 1, 7, None], "Int64"),
             "price": [Decimal("1.50"), Decimal("2.25"), None],
@@ -269,7 +270,8 @@ def test_parquet_reads_as_its_csv_does(tmp_path, file):
         }
     )
     frame.to_parquet(tmp_path / "typed")
-    for reading in Reading(), Reading(categorical=["size", "count", "price"]):
+    frame["short"] = [0.1, 1234567, None]
+    for reading in Reading(), Reading(categorical=["size", "short", "count", "price"]):
         typed, written = (
             read_for_training(path, reading) for path in (tmp_path / "typed", file(frame.to_csv()))
         )

@@ -44,8 +44,12 @@ class _TypedCells:
         typed = [at for at, kind in enumerate(self.types) if _IN_NUMPY.fullmatch(kind)]
         self._written = sorted(set(range(self.width)).difference(typed))
 
+        def cast(at: int) -> str:
+            """A float32 0.1 is the 0.1 of a CSV file, not 0.10000000149."""
+            return "::VARCHAR::DOUBLE" if self.types[at] == "FLOAT" else ""
+
         def some(positions: list[int]) -> duckdb.DuckDBPyRelation:
-            return table.project(", ".join(f"#{at + 1} AS c{at}" for at in positions))
+            return table.project(", ".join(f"#{at + 1}{cast(at)} AS c{at}" for at in positions))
 
         self._arrays = dict(zip(typed, some(typed).fetchnumpy().values(), strict=True)) if typed else {}
         if self._written:
