@@ -10,6 +10,7 @@ import mmap
 import os
 import zlib
 from collections.abc import Buffer, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,6 +30,7 @@ COLUMN = "column:"
 _ALIGNMENT = 64
 _SIZE_BYTES = _CRC_BYTES = 4
 _DIGEST_BYTES = 32
+_WORTH_A_THREAD = 1 << 18  # bytes
 
 
 class Entry(Record):
@@ -48,10 +50,17 @@ class Header(Record):
 def pack(header: Header, arrays: Iterable[Iterable[Array]]) -> Iterator[Buffer]:
     """The parts of a file, from the pieces of each of the header's arrays."""
     digest, crc = hashlib.sha256(), 0
-    for part in _content(header, arrays):
-        digest.update(part)
-        crc = zlib.crc32(part, crc)
-        yield part
+    with ThreadPoolExecutor(1) as hasher:  # hashing a large part can take as long as writing it
+        for part in _content(header, arrays):
+            hashing = None
+            if memoryview(part).nbytes < _WORTH_A_THREAD:
+                digest.update(part)
+            else:
+                hashing = hasher.submit(digest.update, part)
+            crc = zlib.crc32(part, crc)
+            yield part
+            if hashing:
+                hashing.result()
     yield digest.digest() + zlib.crc32(digest.digest(), crc).to_bytes(_CRC_BYTES)
 
 
