@@ -42,7 +42,7 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def search(dataset: Dataset, grid: str, address: str | None) -> None:
-    options = Options(tune=GRIDS[grid], cv=5)
+    options = Options.parse({"tune": GRIDS[grid], "cv": 5})
     if address is None:
         train(dataset, options, ONE_THREAD)
         return

@@ -94,10 +94,6 @@ def take_rows(features: Features, rows: NDArray[np.intp] | slice) -> Features:
     return features[rows]
 
 
-def as_dense(matrix: Matrix) -> NDArray[Any]:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
 def as_features(given: Any) -> Features:
     """Any array-like, sparse matrix or mapping of columns, in one of the engine's own forms."""
     if isinstance(given, dict):

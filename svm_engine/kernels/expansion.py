@@ -13,7 +13,7 @@ from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import double_points, single_points
 from svm_engine.kernels.panels import Panels
 from svm_engine.kernels.points import Embedding, Points
-from svm_engine.kernels.rows import Rows
+from svm_engine.kernels.rows import Rows, as_dense, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
 from svm_engine.kernels.tile import TILE_CENTRES
 
@@ -23,11 +23,12 @@ class Expansion:
         self, kernel: Kernel, vectors: Rows, weights: "sparse.csr_array[Any]", tolerance: float
     ) -> None:
         """`weights` is machines by vectors. Rounding stays within about `tolerance`."""
+        vectors, weights = without_repeats(vectors, weights)
         self._embedding = Embedding(kernel, vectors, centred=kernel.name == "rbf")
-        self._centres = precise_enough(self._embedding, vectors, weights, tolerance)
+        self._centres, self.noise_in_single = precise_enough(self._embedding, vectors, weights, tolerance)
         self._runs = _cut_into_runs(weights, self._centres.values.dtype)
         self._machines = weights.shape[0]
-        self._vectors, self._weights = vectors, weights
+        self._weights = weights
         self.is_single = self._centres.values.dtype == np.float32
         self._lanes = VECTOR_BYTES // self._centres.values.itemsize
         share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
@@ -39,34 +40,29 @@ class Expansion:
         """Machines by rows."""
         centres, count = self._centres, rows.shape[0]
         if count <= self.few:
-            return self.panels(rows if isinstance(rows, np.ndarray) else rows.toarray())
+            return self.panels(as_dense(rows))
         if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self.few:
             return np.hstack([self(rows[:-rest]), self(rows[-rest:])])
         points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
         return sweeps.expand(points, centres, self._runs, self._machines)[:, :count]
-
-    def noise_in_single(self) -> float:
-        """About how far float32 can move a value, whether or not it is in use."""
-        return _in_single(self._embedding, self._vectors, self._weights)[1]
 
     @cached_property
     def panels(self) -> Panels:
         return Panels(self._embedding, self._centres, self._weights)
 
 
-def precise_enough(embedding: Embedding, vectors: Rows, weights: Any, tolerance: float) -> Points:
-    points, noise = _in_single(embedding, vectors, weights)
-    if points and noise < tolerance and 1e-15 < tolerance < 1e15:
-        return points
-    return double_points(embedding, vectors)[0]
-
-
-def _in_single(embedding: Embedding, vectors: Rows, weights: Any) -> tuple[Points | None, float]:
+def precise_enough(
+    embedding: Embedding, vectors: Rows, weights: Any, tolerance: float
+) -> tuple[Points, float]:
+    """The points, and about how far float32 can move a value, whether or not they are in it."""
+    noise = math.inf
     # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
-    if embedding.kernel.name != "rbf" or not (single := single_points(embedding, vectors)):
-        return None, math.inf
-    points, sensitivity = single
-    return points, math.sqrt((weights.power(2) @ sensitivity**2).max()) * float(np.finfo(np.float32).eps)
+    if embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
+        points, sensitivity = single
+        noise = math.sqrt((weights.power(2) @ sensitivity**2).max()) * float(np.finfo(np.float32).eps)
+        if noise < tolerance and 1e-15 < tolerance < 1e15:
+            return points, noise
+    return double_points(embedding, vectors)[0], noise
 
 
 def _cut_into_runs(weights: Any, dtype: np.dtype[Any]) -> sweeps.Runs:

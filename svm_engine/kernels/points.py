@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.jit import compiled, summing
-from svm_engine.kernels.rows import Rows, read_only, shifted
+from svm_engine.kernels.rows import Rows, as_dense, read_only, shifted
 from svm_engine.kernels.simd import REGISTER_BYTES
 from svm_engine.threads import map_threads
 
@@ -57,8 +57,7 @@ class Embedding:
         if self.is_sparse or by_differences:
             values, starts, columns, norms = _sparse_parts(rows, centre, stretch, dtype)
         else:
-            dense = rows if isinstance(rows, np.ndarray) else rows.toarray()
-            values, norms = _dense_parts(read_only(dense), centre, stretch, dtype, threads)
+            values, norms = _dense_parts(read_only(as_dense(rows)), centre, stretch, dtype, threads)
             starts, columns = _NO_STARTS, _NO_COLUMNS
         offsets = _offsets(norms, kernel.name == "rbf", kernel.coef0, values)
         steepness = kernel.stretch**2 / 2 if by_differences else 0.0

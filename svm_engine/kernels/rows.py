@@ -9,6 +9,10 @@ from scipy import sparse
 type Rows = NDArray[Any] | sparse.csr_array[Any]
 
 
+def as_dense(rows: Rows) -> NDArray[Any]:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
 def shifted(rows: Any, centre: NDArray[np.float64]) -> Any:
     """A new matrix, rows − centre. A sparse one fills only where the centre is not zero."""
     if isinstance(rows, np.ndarray):
@@ -26,14 +30,14 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def first_copies(rows: Any) -> NDArray[np.intp] | None:
-    """For each row, the first that equals it; None unless at least one in twenty is a repeat."""
+def first_copies(rows: Any, fewest: float = 0.05) -> NDArray[np.intp] | None:
+    """For each row, the first that equals it; None unless over that share of them are repeats."""
     count, width = rows.shape
     with np.errstate(all="ignore"):
         keys = rows @ np.random.default_rng(0).random(width).astype(rows.dtype)
     in_order = np.sort(keys)
     is_new = np.append(True, in_order[1:] != in_order[:-1])
-    if is_new.mean() > 0.95:
+    if is_new.mean() >= 1 - fewest:
         return None
     order, first = np.argsort(keys), np.empty(count, np.intp)
     first[order] = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
@@ -42,3 +46,12 @@ def first_copies(rows: Any) -> NDArray[np.intp] | None:
         differing = some[(rows[some] != rows[first[some]]).nonzero()[0]]  # equal keys can be chance
         first[differing] = differing
     return first
+
+
+def without_repeats(rows: Rows, weights: Any) -> tuple[Rows, Any]:
+    """Equal rows as one, with the sum of their columns of `weights`. Apart, their rounding would add up."""
+    if (first := first_copies(rows, fewest=0.0)) is None:
+        return rows, weights
+    kept, places = np.unique(first, return_inverse=True)
+    merging = sparse.csr_array((np.ones(len(places)), places, np.arange(len(places) + 1)))
+    return rows[kept], (weights @ merging).sorted_indices()

@@ -18,7 +18,7 @@ from svm_engine.kernels.expansion import precise_enough
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import Floats, Indices, PointOperator
 from svm_engine.kernels.points import EXP2, POWER, Embedding, Points
-from svm_engine.kernels.rows import Rows
+from svm_engine.kernels.rows import Rows, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
 
 TILE_ROWS, TILE_CENTRES = 2**16, 2**10  # 256 MB in float32, and sums short enough to stay accurate
@@ -112,8 +112,9 @@ class TorchExpansion:
     """As `Expansion`."""
 
     def __init__(self, kernel: Kernel, vectors: Rows, weights: Any, tolerance: float, device: str) -> None:
+        vectors, weights = without_repeats(vectors, weights)
         self._embedding, self._device = Embedding(kernel, vectors, centred=kernel.name == "rbf"), device
-        centres = precise_enough(self._embedding, vectors, weights, tolerance)
+        centres, _ = precise_enough(self._embedding, vectors, weights, tolerance)
         self._dtype, self._by_differences = centres.values.dtype, centres.steepness != 0
         self._centres = DevicePoints.of(centres, device)
         self._weights = self._centres.values.new_tensor(weights.toarray())

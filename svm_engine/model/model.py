@@ -166,7 +166,7 @@ class Model(Portable):
     def nbytes(self) -> int:
         """Roughly, with the copies that prediction keeps."""
         parts = self.machines.vectors, self.machines.slopes, self.machines.dual_coef, self.transform.shift
-        return 4096 + 16 * sum(part.size for part in parts if part is not None)
+        return 4096 + 24 * sum(part.size for part in parts if part is not None)
 
 
 def decisions_of(

@@ -34,6 +34,6 @@ def screen_for(machines: Machines) -> Screen | None:
     expansion = machines.expansion
     if expansion is None or expansion.is_single or machines.vectors is None:
         return None
-    doubt = expansion.noise_in_single() * (_SAFETY + math.sqrt(machines.vectors.shape[1]))
+    doubt = expansion.noise_in_single * (_SAFETY + math.sqrt(machines.vectors.shape[1]))
     # Most rows lie beyond the margin, at ±1.
     return Screen(replace(machines, tolerance=doubt), machines, doubt) if doubt < 1 else None

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from svm_engine.data import Features
+from svm_engine.kernels.rows import as_dense
 from svm_engine.model.machines import Floats, Machines
 from svm_engine.model.transform import Transform
 lazy from svm_engine.kernels.panels import Pass
@@ -23,8 +24,7 @@ class Shortcut:
     def values(self, features: Features) -> Floats | None:
         """Machines by rows. None if a number is not finite: the long way says which."""
         if type(features) is not np.ndarray or features.shape[1] != self._plain_width:
-            matrix = self._transform.expand(features)
-            features = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+            features = as_dense(self._transform.expand(features))
         values = np.empty((len(self._machines.intercepts), len(features)))
         return values if self._pass(features.astype(np.float64, "C"), values) else None
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from svm_engine.data import Matrix, Table, shape_of
 from svm_engine.errors import InvalidInputError, quoted
+from svm_engine.kernels.rows import as_dense
 from svm_engine.model.cells import UNKNOWN, Levels, find_name, numbers_in
 from svm_engine.model.columns import ColumnInfo
 
@@ -52,8 +53,9 @@ class Encoder:
             raise InvalidInputError(
                 f"features: the model takes {len(names)} columns, not {matrix.shape[1]}: {quoted(names)}."
             )
-        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-        return dict(zip(names if matrix.shape[1] == len(names) else self._all, dense.T, strict=True))
+        return dict(
+            zip(names if matrix.shape[1] == len(names) else self._all, as_dense(matrix).T, strict=True)
+        )
 
     def _renamed(self, table: Table) -> Table:
         exact = table.keys() & self._all

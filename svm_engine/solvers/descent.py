@@ -26,9 +26,10 @@ class Descent:
         # Computing a larger block in every round pays only for interior-point steps, which need float64.
         is_plain = operator.is_single and isinstance(operator, TiledOperator)
         self._largest_size = 960 if is_plain else _LARGEST_WORKING_SET
-        # Parts take more rounds but fewer kernel values, so they pay later where values are cheap.
-        is_dear = isinstance(operator, TiledOperator | CachedOperator)
-        self._most_for_rounds = 6000 if is_dear else 3 * _LARGEST_PART
+        # Parts take more rounds but fewer kernel values, so they pay later where values are cheap, and
+        # in float64, where problems are ill-conditioned and rounds are dear.
+        pays_early = operator.is_single and isinstance(operator, TiledOperator | CachedOperator)
+        self._most_for_rounds = 6000 if pays_early else 3 * _LARGEST_PART
 
     def run(self, v: Variables, tol: float) -> StopReason:
         """Each turn takes on the variables that can still move, or the worst of many, or a working set."""

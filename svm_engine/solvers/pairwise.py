@@ -134,9 +134,9 @@ def _leap(block: NDArray[Any], sub: Subproblem, state: _Lanes, way: Floats) -> N
     if not (rise > 0 and curvature > 0):
         return
     length = min(length, rise / curvature)
-    for t in range(len(way)):
-        _move(sub, state, t, length * way[t])
-        state.gradient[t] -= length * bend[t]
+    for i in range(len(way)):
+        _move(sub, state, i, length * way[i])
+        state.gradient[i] -= length * bend[i]
 
 
 @leaf

@@ -88,7 +88,11 @@ class _Run:
         return "stalled" if reason == "converged" and not self._noise(exact, v.beta) < self._tol else reason
 
     def _noise(self, operator: Operator, weights: Floats) -> float:
-        return operator.noise(self.variables.rows, weights)
+        rows, first_copies = self.variables.rows, self._gram.first_copies
+        if first_copies is not None:  # equal rows round alike, so their errors do not cancel
+            weights = np.bincount(first_copies[rows], np.abs(weights)).astype(np.float64, copy=False)
+            rows = np.arange(len(weights))
+        return operator.noise(rows, weights)
 
     def _recompute(self, operator: Operator, index: Indices) -> None:
         v = self.variables

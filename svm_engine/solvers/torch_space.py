@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import torch
 
+from svm_engine.kernels.rows import as_dense
 from svm_engine.solvers.problem import Floats
 from svm_engine.solvers.spaces import LinearSpace
 
@@ -24,6 +24,4 @@ class TorchSpace(LinearSpace):
 
     @cached_property
     def _matrix(self) -> torch.Tensor:
-        matrix = self.rows.matrix
-        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-        return torch.tensor(dense, dtype=torch.float64, device=self.device)
+        return torch.tensor(as_dense(self.rows.matrix), dtype=torch.float64, device=self.device)

@@ -15,7 +15,7 @@ from svm_engine.control import Control
 from svm_engine.kernels.gram import Gram, RowGram
 from svm_engine.kernels.points import Embedding
 from svm_engine.kernels.precomputed import PrecomputedGram
-from svm_engine.kernels.rows import shifted
+from svm_engine.kernels.rows import as_dense, shifted
 from svm_engine.model.machines import Machines
 from svm_engine.solvers import coordinate, linear, newton, smo
 from svm_engine.solvers.problem import Indices, Problem, Solution
@@ -80,7 +80,7 @@ class Fitter:
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name
         if name == "precomputed":
-            whole = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+            whole = as_dense(matrix)
             return PrecomputedGram(whole if len(whole) == whole.shape[1] else whole[:, self.examples.origin])
         centred = name == "rbf" or (name == "linear" and self.examples.task != "one_class")
         embedding = Embedding(self._kernel, matrix, centred=centred)

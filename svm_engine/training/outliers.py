@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_engine.data import Matrix, as_dense
+from svm_engine.data import Matrix
+from svm_engine.kernels.rows import as_dense
 lazy from svm_engine.training.moments import Moments
 
 type Floats = NDArray[np.float64]

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 lazy from scipy.linalg.blas import dnrm2
 lazy from scipy.linalg.lapack import dpotrf
 
-from svm_engine.data import as_dense, check_finite
+from svm_engine.data import check_finite
 from svm_engine.errors import InvalidInputError
+from svm_engine.kernels.rows import as_dense
 
 _TILE = 128  # rows and columns of a dense matrix that are compared at once, within the cache
 _SAMPLE = 500  # rows
