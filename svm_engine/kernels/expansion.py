@@ -17,6 +17,8 @@ from svm_engine.kernels.rows import Rows, as_dense, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
 from svm_engine.kernels.tile import TILE_CENTRES
 
+_FEWEST_FOR_SINGLE = 64  # support vectors; with fewer, a row in float64 takes a fraction of a microsecond
+
 
 class Expansion:
     def __init__(
@@ -55,9 +57,9 @@ def precise_enough(
     embedding: Embedding, vectors: Rows, weights: Any, tolerance: float
 ) -> tuple[Points, float]:
     """The points, and about how far float32 can move a value, whether or not they are in it."""
-    noise = math.inf
+    noise, is_large = math.inf, weights.shape[1] >= _FEWEST_FOR_SINGLE
     # Only the RBF kernel's rounding has a bound that holds for rows not yet seen.
-    if embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
+    if is_large and embedding.kernel.name == "rbf" and (single := single_points(embedding, vectors)):
         points, sensitivity = single
         noise = math.sqrt((weights.power(2) @ sensitivity**2).max()) * float(np.finfo(np.float32).eps)
         if noise < tolerance and 1e-15 < tolerance < 1e15:
