@@ -18,7 +18,7 @@ type Vec = Any
 
 
 def _register_file() -> tuple[int, int]:
-    """The bytes in a register and the registers in a vector, such that six vectors leave some to spare."""
+    """The bytes in a register and the registers in a strip, such that six strips leave some to spare."""
     features = (
         binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
     )
@@ -28,14 +28,16 @@ def _register_file() -> tuple[int, int]:
     return 16, 2
 
 
-REGISTER_BYTES, _REGISTERS = _register_file()
-VECTOR_BYTES = REGISTER_BYTES * _REGISTERS
+REGISTER_BYTES, _STRIP_REGISTERS = _register_file()
+VECTOR_BYTES = 4 * REGISTER_BYTES  # with fewer registers, each operation waits for the one before
+STRIP_BYTES = _STRIP_REGISTERS * REGISTER_BYTES
+"""A part of a vector, for a loop that has to keep six of them in registers."""
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.lanes = dtype, 8 * VECTOR_BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, size: int = VECTOR_BYTES) -> None:
+        self.dtype, self.lanes = dtype, 8 * size // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.lanes})")
 
 
 @extending.register_model(Vector)
@@ -84,8 +86,15 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    vector = Vector(array.dtype)
+    return _loading(Vector(array.dtype), array)
 
+
+@_intrinsic
+def load_strip(_: Any, array: Any, offset: Any) -> Any:
+    return _loading(Vector(array.dtype, STRIP_BYTES), array)
+
+
+def _loading(vector: Vector, array: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, args[0], args[1], vector.lanes), align=4)
 
@@ -115,7 +124,7 @@ def add_to(_: Any, array: Any, offset: Any, value: Any) -> Any:
 @_intrinsic
 def splat(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, in the precision of `like`, an array or a vector."""
-    vector = Vector(like.dtype)
+    vector = like if isinstance(like, Vector) else Vector(like.dtype)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         empty = ir.Constant(context.get_value_type(vector), ir.Undefined)

@@ -15,6 +15,7 @@ from svm_engine.kernels.jit import leaf
 from svm_engine.kernels.points import EXP2, POWER, Points
 from svm_engine.kernels.simd import (
     REGISTER_BYTES,
+    STRIP_BYTES,
     Vec,
     exp2,
     fma,
@@ -22,6 +23,7 @@ from svm_engine.kernels.simd import (
     item,
     lanes,
     load,
+    load_strip,
     splat,
     store,
     transpose,
@@ -140,40 +142,44 @@ def fill_tile(centres: Points, rows: Indices, space: Workspace) -> None:
         _sparse_products(centres, rows, space)
     else:
         for first in range(0, centres.width, _FEATURES_AT_ONCE):
-            _dense_products(centres, rows, space, first, min(first + _FEATURES_AT_ONCE, centres.width))
+            for lane in range(0, lanes(space.panel), STRIP_BYTES // space.panel.itemsize):
+                _dense_products(centres, rows, space, lane, first)
 
 
 @leaf
-def _dense_products(centres: Points, rows: Indices, space: Workspace, first: int, end: int) -> None:
-    """Over some of the features. Six centres at a time, with every sum in a register."""
+def _dense_products(centres: Points, rows: Indices, space: Workspace, lane: int, first: int) -> None:
+    """For one strip of the panel and some features. Six centres at a time, with every sum in a register."""
     values, panel, tile, height = centres.values, space.panel, space.tile, lanes(space.panel)
     for j in range(0, len(rows), 6):
-        r0, a = _begin(centres, rows, j, space, first)
-        r1, b = _begin(centres, rows, j + 1, space, first)
-        r2, c = _begin(centres, rows, j + 2, space, first)
-        r3, d = _begin(centres, rows, j + 3, space, first)
-        r4, e = _begin(centres, rows, j + 4, space, first)
-        r5, f = _begin(centres, rows, j + 5, space, first)
-        for k in range(first, end):
-            x = load(panel, k * height)
+        r0, a = _begin(centres, rows, j, space, lane, first)
+        r1, b = _begin(centres, rows, j + 1, space, lane, first)
+        r2, c = _begin(centres, rows, j + 2, space, lane, first)
+        r3, d = _begin(centres, rows, j + 3, space, lane, first)
+        r4, e = _begin(centres, rows, j + 4, space, lane, first)
+        r5, f = _begin(centres, rows, j + 5, space, lane, first)
+        for k in range(first, min(first + _FEATURES_AT_ONCE, centres.width)):
+            x = load_strip(panel, k * height + lane)
             a, b = fma(x, splat(x, item(values, r0 + k)), a), fma(x, splat(x, item(values, r1 + k)), b)
             c, d = fma(x, splat(x, item(values, r2 + k)), c), fma(x, splat(x, item(values, r3 + k)), d)
             e, f = fma(x, splat(x, item(values, r4 + k)), e), fma(x, splat(x, item(values, r5 + k)), f)
-        store(tile, j * height, a)
-        store(tile, (j + 1) * height, b)
-        store(tile, (j + 2) * height, c)
-        store(tile, (j + 3) * height, d)
-        store(tile, (j + 4) * height, e)
-        store(tile, (j + 5) * height, f)
+        store(tile, j * height + lane, a)
+        store(tile, (j + 1) * height + lane, b)
+        store(tile, (j + 2) * height + lane, c)
+        store(tile, (j + 3) * height + lane, d)
+        store(tile, (j + 4) * height + lane, e)
+        store(tile, (j + 5) * height + lane, f)
 
 
 @leaf
-def _begin(centres: Points, rows: Indices, j: int, space: Workspace, feature: int) -> tuple[int, Vec]:
-    """Where a dense centre starts, and its sum before that feature. Past the last centre, it repeats."""
+def _begin(
+    centres: Points, rows: Indices, j: int, space: Workspace, lane: int, feature: int
+) -> tuple[int, Vec]:
+    """Where a dense centre starts, and its sums before that feature. Past the last centre, it repeats."""
     row = item(rows, min(j, len(rows) - 1))
     if feature:
-        return row * centres.width, load(space.tile, j * lanes(space.tile))
-    return row * centres.width, load(space.offsets, 0) + splat(space.offsets, item(centres.offsets, row))
+        return row * centres.width, load_strip(space.tile, j * lanes(space.tile) + lane)
+    offsets = load_strip(space.offsets, lane)
+    return row * centres.width, offsets + splat(offsets, item(centres.offsets, row))
 
 
 @leaf
@@ -181,7 +187,7 @@ def _sparse_products(centres: Points, rows: Indices, space: Workspace) -> None:
     height = lanes(space.panel)
     for j in range(len(rows)):
         row = item(rows, j)
-        total = _begin(centres, rows, j, space, 0)[1]
+        total = load(space.offsets, 0) + splat(space.offsets, item(centres.offsets, row))
         for at in range(item(centres.starts, row), item(centres.starts, row + 1)):
             x = load(space.panel, item(space.slots, item(centres.columns, at)) * height)
             total = fma(x, splat(x, item(centres.values, at)), total)
