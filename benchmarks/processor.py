@@ -18,7 +18,7 @@ from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Embedding
-from svm_engine.kernels.simd import VECTOR_BYTES, fma, largest, splat
+from svm_engine.kernels.simd import REGISTER_BYTES, STRIP_BYTES, fma, largest, load_strip, splat
 from svm_engine.training.options import Options
 from svm_engine.training.train import train, warm_up
 
@@ -30,7 +30,7 @@ STEPS = 10_000_000
 @compiled
 def multiply_adds(like: Any, steps: int) -> Any:
     """Six independent chains that never leave the registers."""
-    x = splat(like, like[0])
+    x = splat(load_strip(like, 0), like[0])
     a, b, c = splat(x, like[1]), splat(x, like[2]), splat(x, like[3])
     d, e, f = splat(x, like[4]), splat(x, like[5]), splat(x, like[6])
     for _ in range(steps):
@@ -39,9 +39,9 @@ def multiply_adds(like: Any, steps: int) -> Any:
 
 
 def peak_flops() -> float:
-    like = np.linspace(0.5, 0.9, 7, dtype=np.float32)
+    like = np.linspace(0.5, 0.9, STRIP_BYTES, dtype=np.float32)
     multiply_adds(like, 1)
-    return 2 * 6 * (VECTOR_BYTES // 4) * STEPS / best_run(lambda: multiply_adds(like, STEPS)).seconds
+    return 2 * 6 * (STRIP_BYTES // 4) * STEPS / best_run(lambda: multiply_adds(like, STEPS)).seconds
 
 
 def product_flops(width: int) -> float:
@@ -75,11 +75,12 @@ def main() -> None:
     peak = peak_flops()
     print(f"One core's peak is {peak / 1e9:.0f} GFLOPS in float32. The RBF product's share of it:\n")
     print(report.table([{"Features": str(w), "Share": f"{product_flops(w) / peak:.0%}"} for w in WIDTHS]))
-    print("\nSpeed when compiled for AVX2, as a share of this processor's own:\n")
-    os.environ.update(AVX2)  # numba reads its target once, so that takes another process
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), warm_up) as avx2:
-        rows = [avx2_row(folder, case, avx2) for case in CASES]
-    print(report.table(rows), report.machine(), sep="\n\n")
+    if REGISTER_BYTES == 64:
+        print("\nSpeed when compiled for AVX2, as a share of that with AVX-512:\n")
+        os.environ.update(AVX2)  # numba reads its target once, so that takes another process
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), warm_up) as avx2:
+            print(report.table([avx2_row(folder, case, avx2) for case in CASES]))
+    print(f"\n{report.machine()}")
 
 
 if __name__ == "__main__":

@@ -189,9 +189,10 @@ def choose_classes(decisions: Floats) -> NDArray[np.intp]:
 def warm_up() -> None:
     """Compiles the prediction code, or loads it from the disk cache."""
     count_votes(np.zeros((3, 1)), 3)
-    weights = sparse.csr_array(np.ones((1, 8)))
-    for vectors in np.eye(8), np.arange(64.0).reshape(8, 8) / 64:
+    count = 100  # enough support vectors for float32
+    weights = sparse.csr_array(np.ones((1, count)))
+    for vectors in np.eye(count), np.linspace(0, 1, 8 * count).reshape(count, 8):
         for tolerance in 1.0, 0.0:
-            machines = Machines(Kernel("rbf"), np.zeros(1), np.arange(8), weights, tolerance, vectors)
+            machines = Machines(Kernel("rbf"), np.zeros(1), np.arange(count), weights, tolerance, vectors)
             for rows in vectors, vectors[:1], vectors.astype(np.float32), sparse.csr_array(vectors):
                 machines(rows)

@@ -36,6 +36,13 @@ def test_a_few_rows_get_their_answers_in_the_batch(data, options, form):
         np.testing.assert_allclose(got[1], decisions[rows], atol=1e-4, strict=True)
 
 
+def test_a_small_models_values_do_not_depend_on_the_batch():
+    X, y = wave(0, rows=60)
+    model = fit(X, y)
+    alone = [model.predict(row[None])[0] for row in X]
+    np.testing.assert_allclose(alone, model.predict(X), atol=1e-12, rtol=0)
+
+
 @pytest.mark.parametrize(("number", "word"), [(np.nan, "NaN"), (-np.inf, "infinite")])
 def test_a_number_that_is_not_finite_is_named(number, word):
     X, y = blobs(0)
