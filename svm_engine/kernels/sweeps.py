@@ -18,6 +18,7 @@ from svm_engine.kernels.tile import (
     unpack,
     workspace,
 )
+from svm_engine.kernels.turns import count_down, tiles_per_turn
 
 type Floats = NDArray[np.float64]
 
@@ -60,6 +61,7 @@ def fill_block(
 ) -> None:
     """out[j, column + i] = K(centre j, point i). The padding gets finite values of no use."""
     space, height, stride = workspace(points, rows), lanes(points.values), out.shape[1]
+    left = turn = tiles_per_turn(centres)
     for first in range(0, len(rows), height):
         pack(points, rows[first : first + height], space)
         for start in range(0, len(centre_rows), TILE_CENTRES):
@@ -67,6 +69,7 @@ def fill_block(
             fill_tile(centres, some, space)
             for j in range(len(some)):
                 store(out, (start + j) * stride + column + first, kernel_values(points, space.tile, j))
+            left = count_down(left, turn)
         unpack(points, rows[first : first + height], space)
 
 
@@ -75,6 +78,7 @@ def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Fl
     """out[i] += Σⱼ weights[j] · K(centre j, point i), without storing a kernel value."""
     space, height = workspace(points, rows), lanes(points.values)
     factors, sums = weights.astype(points.values.dtype), np.zeros(height)
+    left = turn = tiles_per_turn(points)
     for first in range(0, len(rows), height):
         panel_rows = rows[first : first + height]
         pack(points, panel_rows, space)
@@ -87,6 +91,7 @@ def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Fl
                     kernel_values(points, space.tile, j), splat(total, item(factors, start + j)), total
                 )
             add_to(sums, 0, total)
+            left = count_down(left, turn)
         unpack(points, panel_rows, space)
         target = out[first : first + height]
         for i in range(len(panel_rows)):

@@ -9,6 +9,7 @@ from svm_engine.kernels.jit import compiled, leaf
 from svm_engine.kernels.simd import fma, if_greater, lanes, largest, load, splat, store
 from svm_engine.kernels.sweeps import combine_lines
 from svm_engine.kernels.tile import aligned
+from svm_engine.kernels.turns import give_way
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.variables import Slopes, Variables
 
@@ -73,6 +74,7 @@ def step_pairs(block: NDArray[Any], sub: Subproblem, stop: float, budget: int) -
         _mark_bounds(state, sub, t)
     burst, older, old = max(100, len(sub.beta) // 2), sub.beta.copy(), sub.beta.copy()
     for _ in range(budget // burst):
+        give_way()
         if _iterate(block, sub, state, stop, burst):
             return True
         _leap(block, sub, state, _way_from(older, block, sub, state))
