@@ -18,7 +18,7 @@ from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Embedding
-from svm_engine.kernels.simd import REGISTER_BYTES, STRIP_BYTES, fma, largest, load_strip, splat
+from svm_engine.kernels.simd import REGISTER_BYTES, STRIP_BYTES, fma, largest, splat, zero_strip
 from svm_engine.training.options import Options
 from svm_engine.training.train import train, warm_up
 
@@ -30,7 +30,7 @@ STEPS = 10_000_000
 @compiled
 def multiply_adds(like: Any, steps: int) -> Any:
     """Six independent chains that never leave the registers."""
-    x = splat(load_strip(like, 0), like[0])
+    x = splat(zero_strip(like), like[0])
     a, b, c = splat(x, like[1]), splat(x, like[2]), splat(x, like[3])
     d, e, f = splat(x, like[4]), splat(x, like[5]), splat(x, like[6])
     for _ in range(steps):
@@ -39,7 +39,7 @@ def multiply_adds(like: Any, steps: int) -> Any:
 
 
 def peak_flops() -> float:
-    like = np.linspace(0.5, 0.9, STRIP_BYTES, dtype=np.float32)
+    like = np.linspace(0.5, 0.9, 7, dtype=np.float32)
     multiply_adds(like, 1)
     return 2 * 6 * (STRIP_BYTES // 4) * STEPS / best_run(lambda: multiply_adds(like, STEPS)).seconds
 

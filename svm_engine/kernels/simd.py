@@ -31,7 +31,7 @@ def _register_file() -> tuple[int, int]:
 REGISTER_BYTES, _STRIP_REGISTERS = _register_file()
 VECTOR_BYTES = 4 * REGISTER_BYTES  # with fewer registers, each operation waits for the one before
 STRIP_BYTES = _STRIP_REGISTERS * REGISTER_BYTES
-"""A part of a vector, for a loop that has to keep six of them in registers."""
+"""A part of a vector, for a loop that has to keep many of them in registers."""
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -45,6 +45,11 @@ class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _vector_like(like: Any) -> Vector:
+    """A vector or strip's own type, or that of a whole vector of an array's numbers."""
+    return like if isinstance(like, Vector) else Vector(like.dtype)
 
 
 def _intrinsic(typer: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
@@ -74,8 +79,14 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
 
 @_intrinsic
 def lanes(_: Any, like: Any) -> Any:
-    """How many of the array's numbers a vector holds."""
-    return types.intp(like), lambda c, b, s, a: c.get_constant(types.intp, Vector(like.dtype).lanes)
+    """How many numbers a vector like this holds."""
+    return types.intp(like), lambda c, b, s, a: c.get_constant(types.intp, _vector_like(like).lanes)
+
+
+@_intrinsic
+def zero_strip(_: Any, like: Any) -> Any:
+    strip = Vector(like.dtype, STRIP_BYTES)
+    return strip(like), lambda c, b, s, a: c.get_constant_null(strip)
 
 
 @_intrinsic
@@ -123,8 +134,8 @@ def add_to(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 @_intrinsic
 def splat(_: Any, like: Any, value: Any) -> Any:
-    """`value` in every lane, in the precision of `like`, an array or a vector."""
-    vector = like if isinstance(like, Vector) else Vector(like.dtype)
+    """`value` in every lane."""
+    vector = _vector_like(like)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         empty = ir.Constant(context.get_value_type(vector), ir.Undefined)

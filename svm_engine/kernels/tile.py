@@ -15,7 +15,6 @@ from svm_engine.kernels.jit import leaf
 from svm_engine.kernels.points import EXP2, POWER, Points
 from svm_engine.kernels.simd import (
     REGISTER_BYTES,
-    STRIP_BYTES,
     Vec,
     exp2,
     fma,
@@ -27,6 +26,7 @@ from svm_engine.kernels.simd import (
     splat,
     store,
     transpose,
+    zero_strip,
 )
 
 type Indices = NDArray[np.intp]
@@ -142,7 +142,7 @@ def fill_tile(centres: Points, rows: Indices, space: Workspace) -> None:
         _sparse_products(centres, rows, space)
     else:
         for first in range(0, centres.width, _FEATURES_AT_ONCE):
-            for lane in range(0, lanes(space.panel), STRIP_BYTES // space.panel.itemsize):
+            for lane in range(0, lanes(space.panel), lanes(zero_strip(space.panel))):
                 _dense_products(centres, rows, space, lane, first)
 
 

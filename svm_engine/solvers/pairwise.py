@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_engine.kernels.jit import compiled, leaf
-from svm_engine.kernels.simd import fma, if_greater, lanes, largest, load, splat, store
+from svm_engine.kernels.simd import fma, if_greater, lanes, largest, load_strip, splat, store, zero_strip
 from svm_engine.kernels.sweeps import combine_lines
 from svm_engine.kernels.tile import aligned
 from svm_engine.kernels.turns import give_way
@@ -114,14 +114,15 @@ def _balance(way: Floats, groups: Indices, group: int) -> None:
 @leaf
 def _nearest_free(block: NDArray[Any], state: _Lanes, group: int, i: int) -> int:
     """−1 if the group has no free variable."""
-    width, zero = block.shape[1], splat(block, 0)
-    best, where = splat(block, -np.inf), splat(block, -1)
-    for t in range(0, width, lanes(block)):
-        barred = load(state.no_up, group * width + t) + load(state.no_down, group * width + t)
-        nearness = fma(load(block, i * width + t), splat(block, 2), zero - load(state.diagonal, t) - barred)
-        where = if_greater(nearness, best, load(state.position, t), where)
+    width, zero = block.shape[1], zero_strip(block)
+    best, where = splat(zero, -np.inf), splat(zero, -1)
+    for t in range(0, width, lanes(zero)):
+        barred = load_strip(state.no_up, group * width + t) + load_strip(state.no_down, group * width + t)
+        distance = load_strip(state.diagonal, t) + barred
+        nearness = fma(load_strip(block, i * width + t), splat(zero, 2), zero - distance)
+        where = if_greater(nearness, best, load_strip(state.position, t), where)
         best = if_greater(nearness, best, nearness, best)
-    return int(largest(if_greater(splat(block, largest(best)), best, splat(block, -1), where)))
+    return int(largest(if_greater(splat(zero, largest(best)), best, splat(zero, -1), where)))
 
 
 @compiled
@@ -181,33 +182,34 @@ def _update_and_scan(
     block: NDArray[Any], state: _Lanes, group: int, i: int, j: int, step: float
 ) -> tuple[int, float]:
     """Applies the last step to the gradient; finds a group's steepest riser, and its violation."""
-    width, zero = block.shape[1], splat(block, 0)
-    best, where, least = splat(block, -np.inf), zero, splat(block, np.inf)
-    for t in range(0, width, lanes(block)):
-        change = load(block, j * width + t) - load(block, i * width + t)
-        gradient = fma(change, splat(block, step), load(state.gradient, t))
+    width, zero = block.shape[1], zero_strip(block)
+    best, where, least = splat(zero, -np.inf), zero, splat(zero, np.inf)
+    for t in range(0, width, lanes(zero)):
+        change = load_strip(block, j * width + t) - load_strip(block, i * width + t)
+        gradient = fma(change, splat(zero, step), load_strip(state.gradient, t))
         store(state.gradient, t, gradient)
-        up = gradient - load(state.no_up, group * width + t)
-        down = gradient + load(state.no_down, group * width + t)
-        where, best = if_greater(up, best, load(state.position, t), where), if_greater(up, best, up, best)
+        up = gradient - load_strip(state.no_up, group * width + t)
+        down = gradient + load_strip(state.no_down, group * width + t)
+        where = if_greater(up, best, load_strip(state.position, t), where)
+        best = if_greater(up, best, up, best)
         least = if_greater(least, down, down, least)
     top = largest(best)
-    return int(largest(if_greater(splat(block, top), best, zero, where))), top + largest(zero - least)
+    return int(largest(if_greater(splat(zero, top), best, zero, where))), top + largest(zero - least)
 
 
 @leaf
 def _best_partner(block: NDArray[Any], state: _Lanes, group: int, i: int, flat: float) -> int:
     """The variable whose fall gains most with the rise of `i` (Fan, Chen and Lin's second-order rule)."""
-    width, zero = block.shape[1], splat(block, 0)
-    top, own, floor = splat(block, state.gradient[i]), splat(block, state.diagonal[i]), splat(block, flat)
-    best, where = splat(block, -np.inf), zero
-    for t in range(0, width, lanes(block)):
-        slope = top - load(state.gradient, t) - load(state.no_down, group * width + t)
-        curvature = fma(load(block, i * width + t), splat(block, -2), own + load(state.diagonal, t))
-        gain = slope * slope / if_greater(curvature, floor, curvature, floor)
-        gain = if_greater(slope, zero, gain, splat(block, -np.inf))
-        where, best = (
-            if_greater(gain, best, load(state.position, t), where),
-            if_greater(gain, best, gain, best),
+    width, zero = block.shape[1], zero_strip(block)
+    top, own, floor = splat(zero, state.gradient[i]), splat(zero, state.diagonal[i]), splat(zero, flat)
+    best, where = splat(zero, -np.inf), zero
+    for t in range(0, width, lanes(zero)):
+        slope = top - load_strip(state.gradient, t) - load_strip(state.no_down, group * width + t)
+        curvature = fma(
+            load_strip(block, i * width + t), splat(zero, -2), own + load_strip(state.diagonal, t)
         )
-    return int(largest(if_greater(splat(block, largest(best)), best, zero, where)))
+        gain = slope * slope / if_greater(curvature, floor, curvature, floor)
+        gain = if_greater(slope, zero, gain, splat(zero, -np.inf))
+        where = if_greater(gain, best, load_strip(state.position, t), where)
+        best = if_greater(gain, best, gain, best)
+    return int(largest(if_greater(splat(zero, largest(best)), best, zero, where)))
