@@ -1,15 +1,10 @@
-import os
 import shutil
-from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
 
 from tests.harness.s3 import Seaweed
 from tests.harness.server import Server
-
-if not find_library("cuda"):
-    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it when it is first imported
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,8 @@
 The points stay on the device. Only indices and weights go there, and only blocks and sums come back.
 """
 
-import functools
-import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -25,23 +23,8 @@ TILE_ROWS, TILE_CENTRES = 2**16, 2**10  # 256 MB in float32, and sums short enou
 _SPEED_UP = 100  # over one core, roughly
 
 
-@functools.cache
-def fused_sum(device: torch.device) -> Callable[..., torch.Tensor] | None:
-    """Triton's one-pass product, where it runs."""
-    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
-        return None
-    try:
-        from svm_engine.kernels import triton_tile
-
-        triton_tile.require_driver()
-    except Exception as error:
-        logging.getLogger(__name__).warning("The GPU is slower without Triton, which fails: %s", error)
-        return None
-    return triton_tile.weighted_sum
-
-
 class DevicePoints:
-    """Dense on the device, whatever they were on the host, and a multiple of 16 wide."""
+    """Dense on the device, whatever they were on the host."""
 
     def __init__(self, points: Points, values: torch.Tensor, offsets: torch.Tensor) -> None:
         self._form, self.values, self.offsets = points, values, offsets
@@ -56,8 +39,7 @@ class DevicePoints:
         else:
             values = points.values[: math.prod(shape)].reshape(shape)
         torch.backends.cuda.matmul.fp32_precision = "ieee"  # TF32 keeps ten bits, which voids the certificate
-        padded = torch.nn.functional.pad(torch.as_tensor(values, device=device), (0, -points.width % 16))
-        return cls(points, padded, torch.as_tensor(points.offsets, device=device))
+        return cls(points, *(torch.as_tensor(array, device=device) for array in (values, points.offsets)))
 
     def __getitem__(self, index: torch.Tensor | slice) -> Self:
         return type(self)(self._form, self.values[index], self.offsets[index])
@@ -78,9 +60,6 @@ class DevicePoints:
 
     def weighted_sums(self, centres: Self, weights: torch.Tensor) -> Floats:
         """weights @ K(centres, these points), a tile at a time."""
-        if len(weights) == 1 and not self._form.steepness and (fused := fused_sum(weights.device)):
-            rows, others = (self.values, self.offsets), (centres.values, centres.offsets)
-            return _fetched(fused(self._form, rows, others, weights[0]))[None]
         sums = torch.zeros((len(weights), len(self)), dtype=torch.float64, device=weights.device)
         for some in _slices(len(self), TILE_ROWS):
             for few in _slices(len(centres), TILE_CENTRES):

@@ -49,7 +49,6 @@ def test_every_library_that_the_source_imports_is_declared():
         name for package in PACKAGES for path in package.rglob("*.py") for name in imported_modules(path)
     }
     libraries = modules - sys.stdlib_module_names - {package.name for package in PACKAGES}
-    libraries -= {"triton"}  # PyTorch's CUDA build brings its own release, and the code runs without
     providers = packages_distributions()
     undeclared = {name for name in libraries if declared.isdisjoint(map(canonicalize_name, providers[name]))}
     assert "numpy" in libraries
