@@ -14,6 +14,7 @@ lazy from svm_engine.data import Dataset, shape_of
 lazy from svm_engine.model.model import Model
 lazy from svm_engine.training import plan
 lazy from svm_engine.training.options import Options
+lazy from svm_engine.training.tuning.folds import NEVER_HELD_OUT
 
 MB = 1 << 20
 NUMBER_BYTES = 8
@@ -92,9 +93,8 @@ class Limits:
         machines = 1 if classes <= 2 else classes if params.multiclass == "ovr" else math.comb(classes, 2)
         self._check_machines(machines, width, params)
         if (folds := planned.folds) is not None:  # calibration pools all folds; a score needs one at a time
-            self._check_held_out(
-                machines, len(folds) if params.probability else int(np.bincount(folds).max())
-            )
+            sizes = np.bincount(folds[folds != NEVER_HELD_OUT])
+            self._check_held_out(machines, int(sizes.sum() if params.probability else sizes.max()))
 
     def _check_grid(self, options: Options) -> None:
         grid = options.given().get("tune")

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
+from svm_client import Client
 from svm_engine.control import Control, on_threads
 from svm_engine.data import Dataset
 from svm_engine.errors import CancelledError, InvalidInputError
@@ -156,6 +157,13 @@ def test_a_class_with_fewer_rows_than_folds_is_tuned():
     model = fit(X + 9 * (y[:, None] == [2, 3, 2, 3]), y, tune=True)
     assert model.report.classes == [0, 1, 2, 3]
     assert has_note(model, "held-out scores leave out 3")
+
+
+@pytest.mark.parametrize("options", [{"tune": True}, {"cv": 3}, {"probability": True}])
+def test_a_server_takes_a_class_that_is_never_held_out(server, options):
+    with Client(server.address) as client:
+        info = client.train("tuning-lone-class", X, np.append(Y[:-1], 2), **options)
+    assert list(info.classes) == [0, 1, 2]
 
 
 def test_the_search_goes_past_the_edge_of_its_survey():
