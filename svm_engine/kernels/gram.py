@@ -12,7 +12,7 @@ from svm_engine.control import Control
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.points import Embedding, Points
+from svm_engine.kernels.points import Embedding, Points, terms, work_per_entry
 from svm_engine.kernels.rows import Rows, first_copies
 from svm_engine.kernels.tile import TILE_CENTRES
 from svm_engine.threads import map_threads
@@ -149,19 +149,9 @@ def long_product(
     return out
 
 
-def work_per_entry(points: Points) -> float:
-    """In float32 multiply-adds, of which the curve costs about eight and a sparse feature two."""
-    return (_terms(points) * (2 if len(points.starts) else 1) + 8) * points.values.itemsize / 4
-
-
-def _terms(points: Points) -> float:
-    """In a typical dot product."""
-    return len(points.values) / max(1, len(points.offsets))
-
-
 def _sensitivity(kernel: Kernel, points: Points, norms: Floats) -> Floats:
     """A long dot product rounds at every term, and those errors add up like a random walk."""
-    return kernel.sensitivity(norms) * math.sqrt(max(1.0, _terms(points) / 64))
+    return kernel.sensitivity(norms) * math.sqrt(max(1.0, terms(points) / 64))
 
 
 def single_points(embedding: Embedding, rows: Rows, threads: int = 1) -> tuple[Points, Floats] | None:

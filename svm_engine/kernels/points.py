@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
@@ -32,6 +33,18 @@ class Points(NamedTuple):
     degree: int
     steepness: float
     """Unless 0, the argument is  −steepness · ‖u − v‖²  by plain differences, which never cancel."""
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def work_per_entry(points: Points) -> float:
+    """In float32 multiply-adds, of which the curve costs about eight and a sparse feature two."""
+    return float(terms(points) * (2 if len(points.starts) else 1) + 8) * points.values.itemsize / 4
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def terms(points: Points) -> float:
+    """In a typical dot product."""
+    return len(points.values) / max(1, len(points.offsets))
 
 
 class Embedding:

@@ -6,19 +6,18 @@ A low priority is not enough: once Linux has picked a worker, a prediction waits
 from numba import types
 
 from svm_engine.kernels.jit import leaf
-from svm_engine.kernels.points import Points
+from svm_engine.kernels.points import Points, work_per_entry
+from svm_engine.kernels.simd import VECTOR_BYTES, lanes
 from svm_engine.kernels.tile import TILE_CENTRES
 
 give_way = types.ExternalFunction("sched_yield", types.intc())
 
-_VECTOR_STEPS_PER_TURN = 400_000
+_WORK_PER_TURN = 100_000 * VECTOR_BYTES  # multiply-adds; wider vectors do more in the same time
 
 
 @leaf
 def tiles_per_turn(points: Points) -> int:
-    """A centre takes a step for each of its values, and about eight for the curve."""
-    steps = 8 + len(points.values) // max(1, len(points.offsets))
-    return 1 + _VECTOR_STEPS_PER_TURN // (TILE_CENTRES * steps)
+    return 1 + int(_WORK_PER_TURN / (TILE_CENTRES * lanes(points.values) * work_per_entry(points)))
 
 
 @leaf
