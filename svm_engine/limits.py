@@ -93,8 +93,8 @@ class Limits:
         machines = 1 if classes <= 2 else classes if params.multiclass == "ovr" else math.comb(classes, 2)
         self._check_machines(machines, width, params)
         if (folds := planned.folds) is not None:  # calibration pools all folds; a score needs one at a time
-            sizes = np.bincount(folds[folds != NEVER_HELD_OUT])
-            self._check_held_out(machines, int(sizes.sum() if params.probability else sizes.max()))
+            largest = int(np.bincount(folds[folds != NEVER_HELD_OUT]).max())
+            self._check_held_out(machines, len(folds) if params.probability else largest)
 
     def _check_grid(self, options: Options) -> None:
         grid = options.given().get("tune")
