@@ -28,7 +28,7 @@ class CachedOperator:
 
     def __init__(self, operator: TiledOperator, rows: Indices) -> None:
         self._operator, self._rows = operator, rows
-        self.is_single, self.noise = operator.is_single, operator.noise
+        self.is_single, self.is_radial, self.noise = operator.is_single, operator.is_radial, operator.noise
         values = operator.points.values
         # The system hands over each page only when it is first written.
         self._lines = sweeps.empty_block(

@@ -12,7 +12,7 @@ from svm_engine.control import Control
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.points import Embedding, Points, terms, work_per_entry
+from svm_engine.kernels.points import EXP2, Embedding, Points, terms, work_per_entry
 from svm_engine.kernels.rows import Rows, first_copies
 from svm_engine.kernels.tile import TILE_CENTRES
 from svm_engine.threads import map_threads
@@ -29,6 +29,8 @@ class Operator(Protocol):
     """The matrix in one precision. Results do not depend on the number of threads."""
 
     is_single: bool
+    is_radial: bool
+    """Whether its values are those of the RBF kernel, and so tell how near two rows are."""
     work_per_entry: float
     """About how many multiply-adds one kernel value costs."""
 
@@ -61,6 +63,7 @@ class PointOperator:
 
     def __init__(self, points: Points, sensitivity: Floats) -> None:
         self.is_single = points.values.dtype == np.float32
+        self.is_radial = points.curve == EXP2
         self.work_per_entry = work_per_entry(points)
         self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
 

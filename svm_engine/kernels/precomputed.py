@@ -18,7 +18,7 @@ class PrecomputedGram:
     """Its own operator, in both roles. It works in float64, whatever the precision of the matrix."""
 
     first_copies = None
-    is_single = False
+    is_single = is_radial = False
     work_per_entry = 20.0
 
     def __init__(self, matrix: NDArray[Any]) -> None:

@@ -9,7 +9,8 @@ from svm_engine.solvers import rounds
 from svm_engine.solvers.interior import step_across, step_inside
 from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
-from svm_engine.solvers.variables import Variables, part_of, put_back, select, slopes_of, survey
+from svm_engine.solvers.selection import select
+from svm_engine.solvers.variables import Variables, part_of, put_back, slopes_of, survey
 
 _LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
@@ -56,7 +57,8 @@ class Descent:
                 chosen = select(v, slopes_of(v), chosen, min(count // 4, _LARGEST_PART))
                 reason = self._run_part(v, np.sort(chosen), max(tol, 0.3 * violation))
             else:
-                chosen, solved = self._rounds(v, chosen, tol, size, watch)
+                is_local = self._operator.is_radial and size < min(count, 2 * free)
+                chosen, solved = self._rounds(v, chosen, tol, size, is_local, watch)
                 if not solved and self._operator.is_single:
                     return "stalled"
                 if not solved:
@@ -79,7 +81,7 @@ class Descent:
         return reason
 
     def _rounds(
-        self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch"
+        self, v: Variables, chosen: Indices, tol: float, size: int, is_local: bool, watch: "_StallWatch"
     ) -> tuple[Indices, bool]:
         """Small rounds run several at a time, compiled; large ones share out their kernel work."""
         operator = self._operator
@@ -87,8 +89,8 @@ class Descent:
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
             if count > 4:
                 watch.rounds += count - 1
-                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
-        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())
+                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1, is_local)  # type: ignore[arg-type]
+        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads(), is_local)
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
         self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960

@@ -17,24 +17,42 @@ from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Points
 from svm_engine.solvers.pairwise import Subproblem, step_pairs, subproblem
 from svm_engine.solvers.problem import Floats, Indices
-from svm_engine.solvers.variables import Variables, select, slopes_of
+from svm_engine.solvers.selection import neighbourhood, select, urgencies
+from svm_engine.solvers.variables import Variables, slopes_of
 
 STEPS_PER_VARIABLE = 200
 """A working set that needs more is too ill-conditioned for pairwise steps."""
 
 
 def run_rounds(
-    operator: Operator, v: Variables, chosen: Indices, tol: float, size: int, count: int, threads: int
+    operator: Operator,
+    v: Variables,
+    chosen: Indices,
+    tol: float,
+    size: int,
+    count: int,
+    threads: int,
+    is_local: bool,
 ) -> tuple[Indices, bool]:
-    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it."""
+    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it.
+
+    If `is_local`, the kernel is RBF, and each working set is a neighbourhood.
+    """
+    share = 0.05 if is_local else 0.1  # of the violation, that is left in a working set
     for _ in range(count):
         slopes = slopes_of(v)
         if slopes.violation < tol:
             break
-        chosen = select(v, slopes, chosen, size)
+        if is_local:
+            urgency, nearness = urgencies(v, slopes), np.zeros(len(v.beta))
+            worst = urgency.argmax()
+            operator.product(v.rows, v.rows[worst : worst + 1], np.ones(1), nearness, threads)
+            chosen = neighbourhood(v, slopes, urgency, nearness, size)
+        else:
+            chosen = select(v, slopes, chosen, size)
         sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen], threads)
         add_ridge(block, v, chosen)
-        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, 0.1 * slopes.violation)
+        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, share * slopes.violation)
         solved = step_pairs(block, sub, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
         centres, weights = accept(v, chosen, sub)
         operator.product(v.rows, centres, weights, v.gradient, threads)

@@ -10,12 +10,12 @@ import numpy as np
 from svm_engine.control import Control
 from svm_engine.kernels.cache import remembering
 from svm_engine.kernels.gram import Gram, Operator, long_product
-from svm_engine.kernels.jit import compiled, leaf
+from svm_engine.kernels.jit import compiled
 from svm_engine.solvers import merging
 from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
 from svm_engine.solvers.descent import Descent
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
-from svm_engine.solvers.variables import Slopes, Variables, group_span, slopes_of, survey
+from svm_engine.solvers.variables import Variables, group_span, level_of, slopes_of, survey
 
 _SINGLE_RANGE = (1e-10, 1e10)  # of slopes, whose squares over a curvature must fit float32
 
@@ -107,7 +107,7 @@ def _model_of(v: Variables, targets: Floats, start: Floats) -> tuple[Floats, Flo
     slopes, fitted, decisions = slopes_of(v), np.empty(len(targets)), np.empty(len(targets))
     offsets, squared_norm, paid = np.empty(len(slopes.top)), 0.0, 0.0
     for group in range(len(offsets)):
-        offsets[group], total = _offset(v, slopes, group), 0.0
+        offsets[group], total = level_of(v, slopes, group), 0.0
         for i in range(*group_span(v, group)):
             fitted[i] = targets[i] - v.gradient[i] - v.ridge[i] * v.beta[i]
             decisions[i] = fitted[i] + offsets[group]
@@ -115,16 +115,3 @@ def _model_of(v: Variables, targets: Floats, start: Floats) -> tuple[Floats, Flo
             total += start[i]
         paid += offsets[group] * total
     return offsets, fitted, decisions, squared_norm, paid
-
-
-@leaf
-def _offset(v: Variables, slopes: Slopes, group: int) -> float:
-    """As in LIBSVM: the mean slope of a group's free variables, or the middle of what its others allow."""
-    total, free = 0.0, 0
-    for i in range(*group_span(v, group)):
-        if v.lower[i] < v.beta[i] < v.upper[i] and v.beta[i] != 0:
-            total += slopes.up[i]
-            free += 1
-    top, bottom = slopes.top[group], slopes.bottom[group]
-    middle: float = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
-    return total / free if free else middle

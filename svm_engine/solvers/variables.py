@@ -1,4 +1,4 @@
-"""SMO's state, and how it finds the variables that are furthest from optimal."""
+"""SMO's state, and how far from optimal it is."""
 
 from typing import NamedTuple
 
@@ -113,41 +113,14 @@ def survey(v: Variables, slack: float) -> tuple[float, int, Indices]:
     return slopes.violation, free, found[:count]
 
 
-@compiled
-def select(v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
-    """A working set: the last one's free variables, and strong violators. It uses `slopes` up."""
-    if len(v.beta) <= size:
-        return np.arange(len(v.beta))
-    chosen, count = np.empty(size, np.intp), size
-    for i in previous[::-1]:  # newest first
-        if slopes.up[i] == slopes.down[i] and count > size // 2:
-            count -= 1
-            chosen[count] = i
-            slopes.up[i], slopes.down[i] = -np.inf, np.inf
-    kept = size - count
-    chosen[:kept] = chosen[count:].copy()
-    count, share = kept, (size - kept) // (2 * len(slopes.top))
-    for group in range(len(slopes.top)):
-        start, end = group_span(v, group)
-        for values, sign in (slopes.up, 1.0), (slopes.down, -1.0):
-            for i in _bucket_winners(values[start:end], sign, (share - 1) | 1):
-                if i >= 0:
-                    chosen[count] = start + i
-                    count += 1
-                    slopes.up[start + i], slopes.down[start + i] = -np.inf, np.inf
-    return chosen[:count]
-
-
-@compiled
-def _bucket_winners(values: Floats, sign: float, buckets: int) -> Indices:
-    """Deals the values out like cards and gives each hand's highest, or −1.
-
-    That takes one vectorised pass, always finds the highest of all, and is more varied than the top few.
-    """
-    best, winners = np.full(buckets, -np.inf), np.full(buckets, -1)
-    for start in range(0, len(values), buckets):
-        hand = values[start : start + buckets]
-        for t in range(len(hand)):
-            value, record, holder = sign * hand[t], best[t], winners[t]
-            best[t], winners[t] = (value, start + t) if value > record else (record, holder)
-    return winners
+@leaf
+def level_of(v: Variables, slopes: Slopes, group: int) -> float:
+    """As in LIBSVM: the mean slope of a group's free variables, or the middle of what its others allow."""
+    total, free = 0.0, 0
+    for i in range(*group_span(v, group)):
+        if v.lower[i] < v.beta[i] < v.upper[i] and v.beta[i] != 0:
+            total += slopes.up[i]
+            free += 1
+    top, bottom = slopes.top[group], slopes.bottom[group]
+    middle: float = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
+    return total / free if free else middle
