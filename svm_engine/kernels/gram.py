@@ -46,8 +46,8 @@ class Operator(Protocol):
 
 class Gram(Protocol):
     @property
-    def first_copies(self) -> Indices | None:
-        """For each row, the first that equals it; None if there are too few repeats to matter."""
+    def first_copies(self) -> Indices:
+        """For each row, the first that equals it; empty if there are too few repeats to matter."""
 
     @property
     def fast(self) -> Operator:
@@ -65,14 +65,15 @@ class PointOperator:
         self.is_single = points.values.dtype == np.float32
         self.is_radial = points.curve == EXP2
         self.work_per_entry = work_per_entry(points)
-        self._errors = sensitivity * float(np.finfo(points.values.dtype).eps)
+        self.errors = sensitivity * float(np.finfo(points.values.dtype).eps)
+        """For each point, about how far its kernel values are off."""
 
     def noise(self, centres: Indices, weights: Floats) -> float:
-        return _weighted_norm(self._errors, centres, weights)
+        return weighted_norm(self.errors, centres, weights)
 
 
 @compiled
-def _weighted_norm(values: Floats, index: Indices, weights: Floats) -> float:
+def weighted_norm(values: Floats, index: Indices, weights: Floats) -> float:
     total = 0.0
     for j in range(len(index)):
         total += (values[index[j]] * weights[j]) ** 2
@@ -129,7 +130,7 @@ class RowGram:
         self._exact: Operator | None = None
         self._lock = threading.Lock()
         is_large = rows.shape[0] >= _FEWEST_FOR_SINGLE
-        self.first_copies = first_copies(rows) if is_large else None
+        self.first_copies = first_copies(rows) if is_large else np.empty(0, np.intp)
         single = single_points(embedding, rows, threads) if is_large else None
         self.fast = operator(*single) if single else self.exact
 

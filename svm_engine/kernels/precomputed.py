@@ -17,7 +17,7 @@ _VALUES_PER_THREAD = 200_000  # reads that repay waking one
 class PrecomputedGram:
     """Its own operator, in both roles. It works in float64, whatever the precision of the matrix."""
 
-    first_copies = None
+    first_copies = np.empty(0, np.intp)
     is_single = is_radial = False
     work_per_entry = 20.0
 

@@ -30,15 +30,15 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def first_copies(rows: Any, fewest: float = 0.05) -> NDArray[np.intp] | None:
-    """For each row, the first that equals it; None unless over that share of them are repeats."""
+def first_copies(rows: Any, fewest: float = 0.05) -> NDArray[np.intp]:
+    """For each row, the first that equals it; empty unless over that share of them are repeats."""
     count, width = rows.shape
     with np.errstate(all="ignore"):
         keys = rows @ np.random.default_rng(0).random(width).astype(rows.dtype)
     in_order = np.sort(keys)
     is_new = np.append(True, in_order[1:] != in_order[:-1])
     if is_new.mean() >= 1 - fewest:
-        return None
+        return np.empty(0, np.intp)
     order, first = np.argsort(keys), np.empty(count, np.intp)
     first[order] = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
     repeats = np.flatnonzero(first != np.arange(count))
@@ -50,7 +50,7 @@ def first_copies(rows: Any, fewest: float = 0.05) -> NDArray[np.intp] | None:
 
 def without_repeats(rows: Rows, weights: Any) -> tuple[Rows, Any]:
     """Equal rows as one, with the sum of their columns of `weights`. Apart, their rounding would add up."""
-    if (first := first_copies(rows, fewest=0.0)) is None:
+    if not len(first := first_copies(rows, fewest=0.0)):
         return rows, weights
     kept, places = np.unique(first, return_inverse=True)
     merging = sparse.csr_array((np.ones(len(places)), places, np.arange(len(places) + 1)))

@@ -3,39 +3,35 @@
 import numpy as np
 
 from svm_engine.kernels.jit import compiled, leaf, summing
-from svm_engine.solvers.problem import Floats, Problem
-
-type Losses = tuple[Floats, Floats, Floats, Floats, float]
-"""A problem as compiled code takes it: targets, lower, upper, ridge and ε."""
+from svm_engine.solvers.problem import Floats, Losses, Problem
 
 _PAST_ROUNDING = 1 + 1e-12
 
 
-def dual_objective(problem: Problem, beta: Floats, squared_norm: float) -> float:
+@compiled
+def dual_objective(losses: Losses, beta: Floats, squared_norm: float) -> float:
     """At a feasible `beta`, whose βᵀKβ is `squared_norm`."""
-    return _dual(losses_of(problem), beta, float(squared_norm))
+    return _total_gain(losses, beta) - 0.5 * squared_norm
 
 
-def primal_objective(problem: Problem, decisions: Floats, squared_norm: float) -> float:
+@compiled
+def primal_objective(losses: Losses, decisions: Floats, squared_norm: float) -> float:
     """Of a model whose ‖w‖² is `squared_norm` and whose values, intercept included, are `decisions`."""
-    return _primal(losses_of(problem), decisions, float(squared_norm))
+    return 0.5 * squared_norm + total_loss(losses, decisions)
 
 
-def losses_of(problem: Problem) -> Losses:
-    return problem.targets, problem.lower, problem.upper, problem.ridge, float(problem.epsilon)
-
-
-def rescaled_primal(problem: Problem, decisions: Floats, squared_norm: float) -> tuple[float, float]:
+@compiled
+def rescaled_primal(losses: Losses, decisions: Floats, squared_norm: float) -> tuple[float, float]:
     """A factor for the whole model, and the primal objective after it.
 
     At a large C the slightest step into the margin outweighs ½‖w‖². A model that separates the
     classes loses nothing once it is divided by its least margin. The factor is 1 unless that is better.
     """
-    primal = primal_objective(problem, decisions, squared_norm)
-    margin = _least_margin(decisions, problem.targets)
+    primal = primal_objective(losses, decisions, squared_norm)
+    margin = _least_margin(decisions, losses[0])
     if margin > 0:
         factor = _PAST_ROUNDING / margin
-        rescaled = primal_objective(problem, factor * decisions, factor * factor * squared_norm)
+        rescaled = primal_objective(losses, factor * decisions, factor * factor * squared_norm)
         if rescaled < primal:
             return factor, rescaled
     return 1.0, primal
@@ -90,17 +86,7 @@ def _total_gain(losses: Losses, beta: Floats) -> float:
     return total
 
 
-@compiled
-def _primal(losses: Losses, decisions: Floats, squared_norm: float) -> float:
-    return 0.5 * squared_norm + total_loss(losses, decisions)
-
-
-@compiled
-def _dual(losses: Losses, beta: Floats, squared_norm: float) -> float:
-    return _total_gain(losses, beta) - 0.5 * squared_norm
-
-
-@compiled
+@leaf
 def _least_margin(decisions: Floats, targets: Floats) -> float:
     """Or the first one that is not positive."""
     least = np.inf

@@ -14,15 +14,13 @@ from svm_engine.kernels.jit import compiled
 from svm_engine.solvers import newton
 from svm_engine.solvers.centred import Centred
 from svm_engine.solvers.certificate import (
-    Losses,
     beyond,
     clipped,
     dual_objective,
-    losses_of,
     row_gain,
     row_loss,
 )
-from svm_engine.solvers.problem import Floats, Indices, Problem, Solution
+from svm_engine.solvers.problem import Floats, Indices, Losses, Problem, Solution
 from svm_engine.solvers.rows import Matrix, Rows, Storage, add_row, prefetch_row, row_dot, row_square
 from svm_engine.solvers.smoothing import first_softness
 from svm_engine.solvers.spaces import LinearSpace, certified
@@ -46,7 +44,6 @@ def solve(features: Matrix, problem: Problem, tol: float, control: Control, *, s
 class _Descent:
     def __init__(self, rows: Rows, problem: Problem, seed: int) -> None:
         self.rows, self.problem = rows, problem
-        self.losses = losses_of(problem)
         self.random = np.random.default_rng(seed)
         self.beta = problem.start.copy()
         self.slope = rows.combine(self.beta) if self.beta.any() else np.zeros(rows.width)
@@ -88,7 +85,7 @@ class _Descent:
             mismatch += self._visit(order[start : start + burst])
         self.intercept += self.penalty * self.surplus
         self.visits += self.rows.count // 100 + 1  # so that sweeps over hardly any rows end too
-        dual = dual_objective(self.problem, self.beta, float(self.slope @ self.slope))
+        dual = dual_objective(self.problem.losses, self.beta, float(self.slope @ self.slope))
         return mismatch / dual if dual > 0 else float(mismatch > 0)
 
     def _narrowed(self, active: Indices) -> Indices:
@@ -103,7 +100,9 @@ class _Descent:
 
     def _visit(self, order: Indices) -> float:
         state = self.beta, self.slope, self.squares, self.violations
-        moved, mismatch = _steps(self.rows.storage, self.losses, order, state, self.intercept, self.penalty)
+        moved, mismatch = _steps(
+            self.rows.storage, self.problem.losses, order, state, self.intercept, self.penalty
+        )
         self.intercept += self.penalty * moved
         self.surplus += moved
         self.visits += len(order)

@@ -9,12 +9,13 @@ from svm_engine.solvers import rounds
 from svm_engine.solvers.interior import step_across, step_inside
 from svm_engine.solvers.pairwise import subproblem
 from svm_engine.solvers.problem import Indices, StopReason
-from svm_engine.solvers.selection import select
+from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, part_of, put_back, slopes_of, survey
 
-_LARGEST_WORKING_SET = 1984
+FEW_VARIABLES = 2500
+SMALLEST_WORKING_SET, _LARGEST_WORKING_SET = 320, 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
-_SHRINK_BELOW = 0.75  # the share of the variables that can still move
+_SHRINK_BELOW = 0.85  # the share of the variables that can still move
 _LARGEST_PART = 2**15  # variables whose state stays in the processor's cache from round to round
 
 
@@ -52,13 +53,12 @@ class Descent:
                     return "stalled"
             watch.rounds += 1
             if count > 2 * size and len(movable) < _SHRINK_BELOW * count:
-                reason = self._run_part(v, movable, max(tol, 0.1 * violation))
+                reason = self._run_part(v, movable, max(tol, 0.03 * violation))
             elif count > self._most_for_rounds:
-                chosen = select(v, slopes_of(v), chosen, min(count // 4, _LARGEST_PART))
+                chosen = choose(self._operator, v, slopes_of(v), chosen, min(count // 4, _LARGEST_PART))
                 reason = self._run_part(v, np.sort(chosen), max(tol, 0.3 * violation))
             else:
-                is_local = self._operator.is_radial and size < min(count, 2 * free)
-                chosen, solved = self._rounds(v, chosen, tol, size, is_local, watch)
+                chosen, solved = self._rounds(v, chosen, tol, size, watch)
                 if not solved and self._operator.is_single:
                     return "stalled"
                 if not solved:
@@ -67,7 +67,7 @@ class Descent:
 
     def _working_set_size(self, count: int, free: int) -> int:
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
-        size = 960 if count > 8000 else 448 if count > 2500 else 320
+        size = 960 if count > 8000 else 448 if count > FEW_VARIABLES else SMALLEST_WORKING_SET
         if size < count <= self._largest_size and 2 * free > count:
             return count  # with most variables free, a smaller one goes in circles
         return min(max(size, self._least_size), self._largest_size)
@@ -81,7 +81,7 @@ class Descent:
         return reason
 
     def _rounds(
-        self, v: Variables, chosen: Indices, tol: float, size: int, is_local: bool, watch: "_StallWatch"
+        self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch"
     ) -> tuple[Indices, bool]:
         """Small rounds run several at a time, compiled; large ones share out their kernel work."""
         operator = self._operator
@@ -89,13 +89,13 @@ class Descent:
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
             if count > 4:
                 watch.rounds += count - 1
-                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1, is_local)  # type: ignore[arg-type]
-        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads(), is_local)
+                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
+        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
         self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960
         slopes = slopes_of(v)
-        chosen = select(v, slopes, chosen, self._least_size)
+        chosen = choose(self._operator, v, slopes, chosen, self._least_size)
         sub, block = subproblem(v, slopes, chosen), self._operator.block(v.rows[chosen])
         rounds.add_ridge(block, v, chosen)
         if v.epsilon and 2 * len(chosen) <= _LARGEST_WORKING_SET:

@@ -16,7 +16,10 @@ def merged(problem: Problem, first_copies: Indices) -> tuple[Problem, Indices]:
         for values in (problem.lower, problem.upper, problem.start)
     )
     rows, targets, ridge = problem.rows[heads], problem.targets[heads], problem.ridge[heads]
-    return Problem(rows, targets, lower, upper, ridge, start.clip(lower, upper), problem.epsilon), places
+    start, fitted = start.clip(lower, upper), None if problem.fitted is None else problem.fitted[heads]
+    return Problem(
+        rows, targets, lower, upper, ridge, start, problem.epsilon, 0, fitted, problem.noise
+    ), places
 
 
 def shared_out(solution: Solution, problem: Problem, places: Indices) -> Solution:
@@ -26,8 +29,21 @@ def shared_out(solution: Solution, problem: Problem, places: Indices) -> Solutio
 
 
 @compiled
+def pooled(first_copies: Indices, rows: Indices, weights: Floats) -> Floats:
+    """Equal rows round alike, so their errors add up: the first gets the size of all their weights."""
+    if not len(first_copies):
+        return weights
+    holders, sizes = np.zeros(len(first_copies), np.int32), np.zeros(len(rows))
+    for i in range(len(rows)):
+        kind = first_copies[rows[i]]
+        holders[kind] = holders[kind] or i + 1
+        sizes[holders[kind] - 1] += abs(weights[i])
+    return sizes
+
+
+@compiled
 def _match(first_copies: Indices, rows: Indices, targets: Floats) -> tuple[Indices, Indices]:
-    latest = np.full(2 * len(first_copies), -1)  # for each distinct row and each sign of target
+    latest = np.full(2 * len(first_copies), -1, np.int32)  # for each distinct row and each sign of target
     heads, places, count = np.empty_like(rows), np.empty_like(rows), 0
     for i in range(len(rows)):
         kind = 2 * first_copies[rows[i]] + (targets[i] > 0)

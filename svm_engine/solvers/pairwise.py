@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from svm_engine.kernels.jit import compiled, leaf
@@ -33,6 +34,12 @@ class _Lanes(NamedTuple):
     no_up: NDArray[Any]
     """For each group, ∞ where a variable cannot rise or is not one of it; else 0."""
     no_down: NDArray[Any]
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def suits_single(violation: float, tol: float) -> bool:
+    """Whether the squares of slopes between these, over a curvature, fit float32."""
+    return tol >= 1e-10 and violation <= 1e10
 
 
 @compiled

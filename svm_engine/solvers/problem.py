@@ -11,14 +11,17 @@ lossᵢ(r) = max over βᵢ of  βᵢr − ε|βᵢ| − ½ ridgeᵢβᵢ².  So
     either one, squared   the bounds infinite, and ridge = 1 / (2·C·weight)
 """
 
-from dataclasses import dataclass, field
-from typing import Literal
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Indices = NDArray[np.intp]
+type Losses = tuple[Floats, Floats, Floats, Floats, float]
+"""Targets, lower, upper, ridge and ε."""
 type StopReason = Literal["converged", "stalled", "time_limit", "max_iter"]
 
 
@@ -37,10 +40,20 @@ class Problem:
     epsilon: float = 0.0
     split: int = 0
     """Where the second group starts; 0 if there is only one."""
+    fitted: Floats | None = None
+    """K @ start, if an earlier solution tells it."""
+    noise: float = 0.0
+    """About how far rounding has moved an entry of that."""
+
+    def resumed(self, solution: "Solution", factor: float = 1.0) -> Self:
+        """The same problem, starting at a multiple of a solution that is within its bounds."""
+        start = (factor * solution.beta).clip(self.lower, self.upper)
+        return replace(self, start=start, fitted=factor * solution.fitted, noise=factor * solution.noise)
 
     @property
-    def groups(self) -> list[slice]:
-        return [slice(self.split), slice(self.split, None)] if self.split else [slice(None)]
+    def losses(self) -> Losses:
+        """As compiled code takes them."""
+        return self.targets, self.lower, self.upper, self.ridge, float(self.epsilon)
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,12 @@ class Solution:
     slope: Floats | None = None
     """The w of f(x) = w·x, from solvers that work on the features. Otherwise f(x) = Σ βᵢK(xᵢ, x)."""
     loss_curve: list[float] = field(default_factory=list)
+    noise: float = math.inf
+    """About how far an entry of `fitted` is from that of K @ beta."""
+
+    @property
+    def intercept(self) -> float:
+        return float(self.offsets.item(0) + self.offsets.item(-1)) / 2
 
     @property
     def gap(self) -> float:

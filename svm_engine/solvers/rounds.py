@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload_method
+from numba.extending import overload_attribute, overload_method
 from numpy.typing import NDArray
 
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.gram import Operator
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.points import Points
+from svm_engine.kernels.points import EXP2, Points
 from svm_engine.solvers.pairwise import Subproblem, step_pairs, subproblem
 from svm_engine.solvers.problem import Floats, Indices
-from svm_engine.solvers.selection import neighbourhood, select, urgencies
+from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, slopes_of
 
 STEPS_PER_VARIABLE = 200
@@ -25,34 +25,19 @@ STEPS_PER_VARIABLE = 200
 
 
 def run_rounds(
-    operator: Operator,
-    v: Variables,
-    chosen: Indices,
-    tol: float,
-    size: int,
-    count: int,
-    threads: int,
-    is_local: bool,
+    operator: Operator, v: Variables, chosen: Indices, tol: float, size: int, count: int, threads: int
 ) -> tuple[Indices, bool]:
-    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it.
-
-    If `is_local`, the kernel is RBF, and each working set is a neighbourhood.
-    """
-    share = 0.05 if is_local else 0.1  # of the violation, that is left in a working set
+    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it."""
     for _ in range(count):
         slopes = slopes_of(v)
         if slopes.violation < tol:
             break
-        if is_local:
-            urgency, nearness = urgencies(v, slopes), np.zeros(len(v.beta))
-            worst = urgency.argmax()
-            operator.product(v.rows, v.rows[worst : worst + 1], np.ones(1), nearness, threads)
-            chosen = neighbourhood(v, slopes, urgency, nearness, size)
-        else:
-            chosen = select(v, slopes, chosen, size)
+        chosen = choose(operator, v, slopes, chosen, size)
         sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen], threads)
         add_ridge(block, v, chosen)
-        stop = 0.5 * tol if len(chosen) == len(v.beta) else max(0.5 * tol, share * slopes.violation)
+        # Solving closely pays only once the variables are free, and will not be thrown to a bound.
+        left = 0.0 if len(chosen) == len(v.beta) else 0.05 if 2 * slopes.free > size else 0.2
+        stop = max(0.5 * tol, left * slopes.violation)
         solved = step_pairs(block, sub, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
         centres, weights = accept(v, chosen, sub)
         operator.product(v.rows, centres, weights, v.gradient, threads)
@@ -82,6 +67,14 @@ def accept(v: Variables, chosen: Indices, sub: Subproblem) -> tuple[Indices, Flo
             v.beta[i] = sub.beta[t]
             v.gradient[i] += v.ridge[i] * fall
     return centres[:count], weights[:count]
+
+
+@overload_attribute(types.NamedTuple, "is_radial")  # type: ignore[untyped-decorator]
+def _is_radial(points: Any) -> Any:
+    def is_radial(points: Any) -> Any:
+        return points.curve == EXP2
+
+    return is_radial if points.instance_class is Points else None
 
 
 @overload_method(types.NamedTuple, "block")  # type: ignore[untyped-decorator]

@@ -6,15 +6,28 @@ together, and only a working set that holds all of those can move along them.
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
+from svm_engine.kernels.gram import Operator
 from svm_engine.kernels.jit import compiled, summing
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.variables import Slopes, Variables, group_span, level_of
 
 
+@register_jitable  # type: ignore[untyped-decorator]
+def choose(operator: Operator, v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
+    """Up to `size` variables, the steepest pair among them. It uses `slopes` up."""
+    if not (operator.is_radial and size < min(len(v.beta), 2 * slopes.free)):
+        return _strong_violators(v, slopes, previous, size)
+    urgency, nearness = _urgencies(v, slopes), np.zeros(len(v.beta))
+    worst = urgency.argmax()
+    operator.product(v.rows, v.rows[worst : worst + 1], np.ones(1), nearness, 1)
+    return _neighbourhood(v, slopes, urgency, nearness, size)
+
+
 @compiled
-def select(v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
-    """A working set: the last one's free variables, and strong violators. It uses `slopes` up."""
+def _strong_violators(v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
+    """With the last working set's free variables."""
     if len(v.beta) <= size:
         return np.arange(len(v.beta))
     chosen, count = np.empty(size, np.intp), size
@@ -53,7 +66,7 @@ def _bucket_winners(values: Floats, sign: float, buckets: int) -> Indices:
 
 
 @compiled
-def urgencies(v: Variables, slopes: Slopes) -> Floats:
+def _urgencies(v: Variables, slopes: Slopes) -> Floats:
     """How far each slope pulls away from its group's level; negative if a bound holds it."""
     urgency = np.empty(len(v.beta))
     for group in range(len(slopes.top)):
@@ -64,7 +77,7 @@ def urgencies(v: Variables, slopes: Slopes) -> Floats:
 
 
 @compiled
-def neighbourhood(v: Variables, slopes: Slopes, urgency: Floats, nearness: Floats, size: int) -> Indices:
+def _neighbourhood(v: Variables, slopes: Slopes, urgency: Floats, nearness: Floats, size: int) -> Indices:
     """The variables that can move and are nearest to the most urgent, by its kernel values.
 
     Urgency counts a little too: in many dimensions, where all rows are about as far, it then decides.

@@ -5,39 +5,47 @@ violation are computed afresh in float64, and the descent goes on from there. It
 their rounding is too. If it is not, float64 takes over.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from svm_engine.control import Control
 from svm_engine.kernels.cache import remembering
 from svm_engine.kernels.gram import Gram, Operator, long_product
-from svm_engine.kernels.jit import compiled
-from svm_engine.solvers import merging
-from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
+from svm_engine.solvers import batch, merging
 from svm_engine.solvers.descent import Descent
+from svm_engine.solvers.finish import finish
+from svm_engine.solvers.pairwise import suits_single
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
-from svm_engine.solvers.variables import Variables, group_span, level_of, slopes_of, survey
-
-_SINGLE_RANGE = (1e-10, 1e10)  # of slopes, whose squares over a curvature must fit float32
+from svm_engine.solvers.variables import Variables, survey
 
 
-def solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
-    """Stops when no pair of variables violates the KKT conditions by `tol`."""
-    if gram.first_copies is None or problem.split or problem.ridge.any():
-        return _solve(gram, problem, tol, control)
-    smaller, places = merging.merged(problem, gram.first_copies)
-    return merging.shared_out(_solve(gram, smaller, tol, control), problem, places)
+def solve(gram: Gram, problems: Sequence[Problem], tol: float, control: Control) -> list[Solution]:
+    """Stops when no pair of variables violates the KKT conditions by `tol`. The problems are of one form."""
+    if not len(gram.first_copies) or problems[0].split or problems[0].ridge.any():
+        return _solve_each(gram, problems, tol, control)
+    smaller, places = zip(*(merging.merged(problem, gram.first_copies) for problem in problems), strict=True)
+    solutions = _solve_each(gram, smaller, tol, control)
+    return list(map(merging.shared_out, solutions, problems, places))
+
+
+def _solve_each(gram: Gram, problems: Sequence[Problem], tol: float, control: Control) -> list[Solution]:
+    largest = max(len(problem.rows) for problem in problems)
+    if control.out_of_time() or not batch.capacity(gram, largest):
+        return [_solve(gram, problem, tol, control) for problem in problems]
+    solutions = batch.attempt(gram, problems, tol)
+    for at, (problem, first) in enumerate(zip(problems, solutions, strict=True)):
+        if first.stop_reason != "converged":
+            is_sound = first.noise < 1  # or rounding has swamped the problem itself
+            solutions[at] = _solve(gram, problem.resumed(first) if is_sound else problem, tol, control)
+    return solutions
 
 
 def _solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
     run = _Run(gram, problem, tol, control)
     reason = run.in_single() or run.in_double()
     v = run.variables
-    offsets, fitted, decisions, squared_norm, paid = _model_of(v, problem.targets, problem.start)
-    if paid:
-        primal = primal_objective(problem, decisions, squared_norm) + paid
-    else:
-        primal = rescaled_primal(problem, decisions, squared_norm)[1]
-    return Solution(v.beta, offsets, fitted, primal, dual_objective(problem, v.beta, squared_norm), reason)
+    return Solution(v.beta, *finish(v, problem.targets, problem.start), reason, noise=run.errors.max())
 
 
 class _Run:
@@ -47,19 +55,25 @@ class _Run:
         beta, gradient = problem.start.copy(), problem.targets.copy()
         bounds = problem.lower, problem.upper
         self.variables = Variables(
-            problem.rows, beta, gradient, *bounds, problem.ridge, problem.epsilon, problem.split
+            problem.rows, beta, gradient, *bounds, problem.ridge, float(problem.epsilon), problem.split
         )
-        if np.count_nonzero(beta):
+        noise = self._noise(self._fast, beta)
+        if problem.fitted is not None and problem.noise < noise + tol / 8:  # as good as afresh
+            gradient -= problem.fitted + problem.ridge * beta
+            noise = problem.noise
+        elif np.count_nonzero(beta):
             self._recompute(self._fast, np.arange(len(beta)))
+        self.errors = np.full(len(beta), noise)
+        """Of each gradient."""
         self._first = survey(self.variables, 0.0)[0]
 
     def in_single(self) -> StopReason | None:
         """None if float32 is not enough."""
         v, tol, fast = self.variables, self._tol, self._fast
-        if not fast.is_single or tol < _SINGLE_RANGE[0] or self._first > _SINGLE_RANGE[1]:
+        if not (fast.is_single and suits_single(self._first, tol)):
             return None
         descent = Descent(fast, self._control, self._first, tol)
-        errors, last_drift = np.full(len(v.beta), self._noise(fast, v.beta)), np.inf
+        errors, last_drift = self.errors, np.inf
         while True:
             before = v.beta.copy()
             reason = descent.run(v, tol)
@@ -85,33 +99,15 @@ class _Run:
             self._fast = exact = remembering(self._gram.exact, v.rows)
             self._recompute(exact, np.arange(len(v.beta)))
         reason = Descent(exact, self._control, self._first, self._tol).run(v, self._tol)
-        return "stalled" if reason == "converged" and not self._noise(exact, v.beta) < self._tol else reason
+        self.errors[:] = self._noise(exact, v.beta)
+        return "stalled" if reason == "converged" and not self.errors[0] < self._tol else reason
 
     def _noise(self, operator: Operator, weights: Floats) -> float:
-        rows, first_copies = self.variables.rows, self._gram.first_copies
-        if first_copies is not None:  # equal rows round alike, so their errors do not cancel
-            weights = np.bincount(first_copies[rows], np.abs(weights)).astype(np.float64, copy=False)
-            rows = np.arange(len(weights))
-        return operator.noise(rows, weights)
+        rows = self.variables.rows
+        return operator.noise(rows, merging.pooled(self._gram.first_copies, rows, weights))
 
     def _recompute(self, operator: Operator, index: Indices) -> None:
         v = self.variables
         support = np.flatnonzero(v.beta)
         fitted = long_product(operator, v.rows[index], v.rows[support], v.beta[support], self._control)
         v.gradient[index] = self._problem.targets[index] - v.ridge[index] * v.beta[index] - fitted
-
-
-@compiled
-def _model_of(v: Variables, targets: Floats, start: Floats) -> tuple[Floats, Floats, Floats, float, float]:
-    """Each group's offset; the values without and with it; ‖w‖²; and what the offsets cost the primal."""
-    slopes, fitted, decisions = slopes_of(v), np.empty(len(targets)), np.empty(len(targets))
-    offsets, squared_norm, paid = np.empty(len(slopes.top)), 0.0, 0.0
-    for group in range(len(offsets)):
-        offsets[group], total = level_of(v, slopes, group), 0.0
-        for i in range(*group_span(v, group)):
-            fitted[i] = targets[i] - v.gradient[i] - v.ridge[i] * v.beta[i]
-            decisions[i] = fitted[i] + offsets[group]
-            squared_norm += v.beta[i] * fitted[i]
-            total += start[i]
-        paid += offsets[group] * total
-    return offsets, fitted, decisions, squared_norm, paid

@@ -12,15 +12,13 @@ import numpy as np
 
 from svm_engine.kernels.jit import compiled, leaf, summing
 from svm_engine.solvers.certificate import (
-    Losses,
     beyond,
     clipped,
-    losses_of,
     rescaled_primal,
     row_gain,
     total_loss,
 )
-from svm_engine.solvers.problem import Floats, Indices, Problem
+from svm_engine.solvers.problem import Floats, Indices, Losses, Problem
 
 type Rounded = tuple[Losses, Floats, float, float]
 """The true losses, the anchor, the softness, and by how much the tube is narrowed."""
@@ -82,7 +80,7 @@ class SmoothedLoss:
         """The true objective, and the mismatch: the gap that would be left if the gradient were zero."""
         primal = 0.5 * squared_norm + self._loss
         if not self._misclassified:
-            primal = rescaled_primal(self.problem, self.decisions, squared_norm)[1]
+            primal = rescaled_primal(self.problem.losses, self.decisions, squared_norm)[1]
         return primal, primal - 0.5 * squared_norm - self._gain if self.softness else 0.0
 
     @property
@@ -100,7 +98,7 @@ class SmoothedLoss:
         self.softness = softness
         if softness <= self.problem.ridge[0]:  # a squared loss is smooth as it is
             self.softness = self._inset = 0.0
-        self._rounded = losses_of(self.problem), self.anchor, self.softness, self._inset
+        self._rounded = self.problem.losses, self.anchor, self.softness, self._inset
         sums = _measure(self._rounded, (self.decisions, self.beta, self.curvature))
         self._loss, self._gain, self.surplus, self._misclassified = sums
 

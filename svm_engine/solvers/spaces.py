@@ -155,10 +155,14 @@ def certified(
 ) -> Solution:
     """A model and a guess at the dual point, with both objectives worked out afresh from the rows."""
     beta = balanced(problem, beta)
-    dual = dual_objective(problem, beta, space.squared_norm(space.combine(beta)))
+    dual = dual_objective(problem.losses, beta, space.squared_norm(space.combine(beta)))
     fitted = space.values(parameters)
     model = fitted + intercept, space.inner(parameters, Function(parameters, fitted))
-    factor, primal = rescaled_primal(problem, *model) if rescale else (1.0, primal_objective(problem, *model))
+    factor, primal = (
+        rescaled_primal(problem.losses, *model)
+        if rescale
+        else (1.0, primal_objective(problem.losses, *model))
+    )
     fitted *= factor
     return Solution(
         beta, np.array([factor * intercept]), fitted, primal, dual, "converged", factor * parameters

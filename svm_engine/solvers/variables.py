@@ -36,6 +36,8 @@ class Slopes(NamedTuple):
     """Each group's lowest `down`."""
     violation: float
     """The largest top − bottom: LIBSVM's measure of the KKT conditions."""
+    free: int
+    """How many variables are neither at a bound nor at a kink."""
 
 
 def part_of(v: Variables, index: Indices) -> Variables:
@@ -75,7 +77,10 @@ def slopes_of(v: Variables) -> Slopes:
         start, end = group_span(v, group)
         top[group], bottom[group] = _highest(up[start:end], 1.0), -_highest(down[start:end], -1.0)
         violation = max(violation, top[group] - bottom[group])
-    return Slopes(up, down, top, bottom, violation)
+    free = 0
+    for i in range(len(up)):
+        free += item(up, i) == item(down, i)
+    return Slopes(up, down, top, bottom, violation, free)
 
 
 @leaf
@@ -101,16 +106,14 @@ def _highest(values: Floats, sign: float) -> float:
 @compiled
 def survey(v: Variables, slack: float) -> tuple[float, int, Indices]:
     """The violation, how many variables are free, and which violate, or would with slopes off by `slack`."""
-    slopes, free = slopes_of(v), 0
-    for i in range(len(v.beta)):
-        free += item(slopes.up, i) == item(slopes.down, i)
+    slopes = slopes_of(v)
     found, count = np.empty(len(v.beta) + 1, np.intp), np.uintp(0)
     for group in range(len(slopes.top)):
         top, bottom = slopes.top[group] + slack, slopes.bottom[group] - slack
         for i in range(*group_span(v, group)):
             found[count] = i
             count += np.uintp((item(slopes.up, i) >= bottom) | (item(slopes.down, i) <= top))
-    return slopes.violation, free, found[:count]
+    return slopes.violation, slopes.free, found[:count]
 
 
 @leaf

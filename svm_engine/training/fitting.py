@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,11 +17,12 @@ from svm_engine.kernels.points import Embedding
 from svm_engine.kernels.precomputed import PrecomputedGram
 from svm_engine.kernels.rows import as_dense, shifted
 from svm_engine.model.machines import Machines
-from svm_engine.solvers import coordinate, linear, newton, smo
+from svm_engine.solvers import batch, coordinate, linear, newton, smo
 from svm_engine.solvers.problem import Indices, Problem, Solution
-from svm_engine.training import defaults, formulations, margins, warm_starts
+from svm_engine.training import defaults, margins, warm_starts
 from svm_engine.training.examples import Examples
 from svm_engine.training.options import Options
+from svm_engine.training.problems import Problems
 from svm_engine.training.scaling import Scaled
 lazy from svm_engine.kernels.torch_backend import TorchOperator
 lazy from svm_engine.solvers import gradient
@@ -33,11 +34,10 @@ type Solved = list[tuple[Problem, Solution]]
 class Fitter:
     def __init__(self, scaled: Scaled, examples: Examples, params: Options, threads: int) -> None:
         self.matrix, self.examples = scaled.matrix, examples
-        self._costs = examples.costs
-        # The solvers see a regression target as (y − level) / unit.
         self._level, spread = examples.level_and_spread
         self._unit = target_unit(examples, params)
         self.params = settle(params, scaled, self._unit)
+        self._problems = Problems(examples, self.params, self._unit)
         self._tol = (self.params.tol or 0.0) * (
             min(1.0, spread / self._unit) if self.params.solver == "smo" else 1
         )
@@ -54,28 +54,34 @@ class Fitter:
 
     def solve(self, C: float | None, control: Control, earlier: tuple[float, Solved] | None = None) -> Solved:
         """`earlier` is a lower C and what it gave, to start from."""
-        builders = self._formulations(C or 1.0)
-        is_warm = self.params.solver in ("smo", "coordinate") and math.inf != C
+        solver = self.params.solver
 
-        def solve_one(at: int, share: Control) -> tuple[Problem, Solution]:
-            problem = builders[at]()
-            if earlier and C and is_warm:
-                if self.params.solver == "smo" and warm_starts.still_solves(*earlier[1][at]):
-                    return problem, earlier[1][at][1]
-                problem = warm_starts.started_from(*earlier[1][at], problem, C / earlier[0])
-            return problem, self._solve(problem, share)
+        def solve_some(machines: Sequence[int], share: Control) -> Solved:
+            problems = dict(zip(machines, self._problems.of(machines, C or 1.0), strict=True))
+            solutions = {}
+            if earlier and C and math.inf != C and solver in ("smo", "coordinate"):
+                for at in machines:
+                    if solver == "smo" and warm_starts.still_solves(*earlier[1][at]):
+                        solutions[at] = earlier[1][at][1]
+                    else:
+                        problems[at] = warm_starts.started_from(*earlier[1][at], problems[at], C / earlier[0])
+            if left := [at for at in machines if at not in solutions]:
+                solutions.update(zip(left, self._solve([problems[at] for at in left], share), strict=True))
+            return [(problems[at], solutions[at]) for at in machines]
 
         if self._machines_are_tiny():
             control = control.limited(None, threads=1)
-        return control.map(solve_one, range(len(builders)))
+        size = batch.capacity(self._gram, self._problems.largest) if solver == "smo" else 1
+        batches = list(itertools.batched(range(self._problems.count), max(1, size), strict=False))
+        return list(itertools.chain.from_iterable(control.map(solve_some, batches)))
 
     def _machines_are_tiny(self) -> bool:
         """Threads would then spend more time passing the GIL around than they save."""
-        share = 2 / len(self.examples.classes) if self.params.multiclass == "ovo" else 1
-        values: float = share * self.matrix.size
+        rows = self._problems.largest
+        values: float = rows * self.matrix.size / self.matrix.shape[0]
         if self.params.solver in ("newton", "coordinate"):
             return values < 1.5e5
-        return values * share * len(self._costs) < 2e6
+        return values * rows < 2e6
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name
@@ -89,60 +95,44 @@ class Fitter:
             return RowGram(embedding, matrix, threads, partial(TorchOperator, device=self.device))
         return RowGram(embedding, matrix, threads)
 
-    def _formulations(self, C: float) -> list[Callable[[], Problem]]:
-        """One for each machine. They are built as they are needed, on the thread that solves them."""
-        params, count = self.params, len(self.examples.classes)
-        rows, costs = np.arange(len(self._costs)), self._costs
+    def _solve(self, problems: list[Problem], control: Control) -> list[Solution]:
+        if self.params.solver != "smo":
+            return [self._descend(problem, control) for problem in problems]
+        gram, tol = self._gram, self._tol
         if self.examples.task == "one_class":
-            return [partial(formulations.one_class, rows, costs, params.nu or 0.0)]
-        if self.examples.task == "regress":
-            data = rows, (self.examples.targets - self._level) / self._unit, costs, C
-            if params.nu:
-                return [partial(formulations.nu_regression, *data, params.nu)]
-            epsilon = (params.epsilon or 0.0) / self._unit
-            return [partial(formulations.regression, *data, epsilon, squared=params.has_squared_loss)]
-        if count == 2 or params.multiclass == "ovr":
-            return [partial(self._classifier, [rows], positive, C) for positive in range(count == 2, count)]
-        members = [np.flatnonzero(self.examples.targets == code) for code in range(count)]
-        pairs = itertools.combinations(range(count), 2)
-        return [
-            partial(self._classifier, [members[first], members[second]], second, C) for first, second in pairs
-        ]
+            solutions = [margins.solve_one_class(gram, problems[0], tol, control)]
+        elif problems[0].split and self.examples.classes:
+            solutions = [margins.solve(gram, problem, tol, control) for problem in problems]
+        else:
+            solutions = smo.solve(gram, problems, tol, control)
+        if self.params.kernel == "linear":
+            return list(map(self._with_slope, problems, solutions, strict=True))
+        return solutions
 
-    def _classifier(self, parts: list[Indices], positive: int, C: float) -> Problem:
-        rows, params = np.concatenate(parts), self.params
-        signs, costs = 2.0 * (self.examples.targets[rows] == positive) - 1, self._costs[rows]
-        if params.nu:
-            return formulations.nearest_hulls(rows, signs, costs, params.nu * costs.sum() / 2)
-        if math.inf == C:
-            return formulations.nearest_hulls(rows, signs, costs * math.inf, 1.0)
-        return formulations.classification(rows, signs, costs, C, squared=params.has_squared_loss)
-
-    def _solve(self, problem: Problem, control: Control) -> Solution:
+    def _descend(self, problem: Problem, control: Control) -> Solution:
         params, tol, matrix = self.params, self._tol, self.matrix
-        match params.solver:
-            case "newton":
-                return newton.solve(matrix, problem, tol, control)
-            case "coordinate":
-                return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0)
-            case "gd":
-                steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
-                if params.kernel == "linear":
-                    return gradient.solve(matrix, problem, tol, control, device=self.device, **steps)
-                solution = gradient.solve_kernel(self._gram, problem, tol, control, **steps)
-                return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
-        solve = margins.solve if problem.split and self.examples.classes else smo.solve
-        if self.examples.task == "one_class":
-            solve = margins.solve_one_class
-        solution = solve(self._gram, problem, tol, control)
-        return self._with_slope(problem, solution) if params.kernel == "linear" else solution
+        if params.solver == "newton":
+            return newton.solve(matrix, problem, tol, control)
+        if params.solver == "coordinate":
+            return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0)
+        steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
+        if params.kernel == "linear":
+            return gradient.solve(matrix, problem, tol, control, device=self.device, **steps)
+        solution = gradient.solve_kernel(self._gram, problem, tol, control, **steps)
+        return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
 
     def _with_slope(self, problem: Problem, solution: Solution) -> Solution:
         used = np.flatnonzero(solution.beta)
         rows, beta = self.matrix[problem.rows[used]], solution.beta[used]
         slope = beta @ shifted(rows, self._centre)
         away = slope @ self._centre
-        return replace(solution, slope=slope, offsets=solution.offsets - away, fitted=solution.fitted + away)
+        return replace(
+            solution,
+            slope=slope,
+            offsets=solution.offsets - away,
+            fitted=solution.fitted + away,
+            noise=math.inf,
+        )
 
     def machines(self, solved: Solved) -> Machines:
         solutions = [solution for _, solution in solved]
@@ -151,8 +141,7 @@ class Fitter:
         needs_vectors = name != "precomputed" and (name != "linear" or self.params.solver == "smo")
         return Machines(
             self._kernel,
-            intercepts=self._level
-            + self._unit * np.array([s.offsets.sum() / len(s.offsets) for s in solutions]),
+            intercepts=self._level + self._unit * np.array([s.intercept for s in solutions]),
             support=self.examples.origin[support].astype(np.int64, copy=False),
             dual_coef=dual_coef,
             tolerance=self._unit * min(self._tol, defaults.TOLERANCES["smo"]),
@@ -168,7 +157,7 @@ class Fitter:
         rows, beta = map(np.concatenate, zip(*parts, strict=True))
         used = np.flatnonzero(beta != 0)
         rows, starts = rows[used], used.searchsorted(np.cumsum([0, *(len(rows) for rows, _ in parts)]))
-        is_used = np.zeros(len(self._costs), bool)
+        is_used = np.zeros(len(self.examples.targets), bool)
         is_used[rows] = True
         support = np.flatnonzero(is_used)
         if len(parts) > 1:  # class by class, so that a tile of them serves few machines

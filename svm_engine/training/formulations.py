@@ -29,11 +29,12 @@ def nu_regression(rows: Indices, targets: Floats, costs: Floats, C: float, nu: f
     return _two_sided(np.tile(rows, 2), np.tile(targets, 2), reach, reach, nu * reach.sum() / 2)
 
 
-def nearest_hulls(rows: Indices, signs: Floats, reach: Floats, total: float) -> Problem:
-    """The nearest points of the two classes' convex hulls, reduced so that no row has more than its reach.
+def nearest_hulls(rows: Indices, signs: Floats, costs: Floats, nu: float | None) -> Problem:
+    """The nearest points of the two classes' convex hulls, reduced so that no row has more than its cost.
 
-    This is ν-SVC, and with unbounded reach the hard margin, up to a scale. The negative rows come first.
+    This is ν-SVC, and without ν and that bound the hard margin, up to a scale. The negative rows come first.
     """
+    reach, total = (costs, nu * costs.sum() / 2) if nu else (costs * np.inf, 1.0)
     negative = signs < 0
     ordered = np.concatenate([rows[negative], rows[~negative]])
     return _two_sided(ordered, np.zeros(len(rows)), reach[negative], reach[~negative], total)

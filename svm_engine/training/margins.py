@@ -43,24 +43,24 @@ def _nearest(
     size = np.abs(gram.exact.block(hulls.rows[hulls.start != 0][[0, -1]])[:, :2]).max()
     accuracy = max(tol, 1e-2) * max(size, 1e-100) * np.abs(hulls.start).max()
     while True:
-        nearest = smo.solve(gram, hulls, accuracy, control)
+        [nearest] = smo.solve(gram, [hulls], accuracy, control)
         margin = margin_of(nearest.offsets)
         floor = _CLEAR_OF_ROUNDING * gram.exact.noise(hulls.rows, nearest.beta)
         if accuracy <= tol * margin or nearest.stop_reason != "converged" or max(margin, accuracy) <= floor:
             return nearest, margin if margin > floor else 0.0
         accuracy = max(0.9 * tol * margin, accuracy / 1000) if margin > accuracy else accuracy / 100
-        hulls = replace(hulls, start=nearest.beta)
+        hulls = hulls.resumed(nearest)
 
 
 def _stretched(hulls: Problem, nearest: Solution, margin: float) -> Solution:
     """The same machine as a solution of C-SVC, with C = reach / margin."""
-    beta, fitted, intercept = nearest.beta / margin, nearest.fitted / margin, nearest.offsets.mean() / margin
+    beta, fitted, intercept = nearest.beta / margin, nearest.fitted / margin, nearest.intercept / margin
     signs = np.where(np.arange(len(beta)) < hulls.split, -1.0, 1.0)
     lower, upper = ((bound / margin).clip(-_NO_BOUND, _NO_BOUND) for bound in (hulls.lower, hulls.upper))
     problem = replace(hulls, targets=signs, lower=lower, upper=upper, split=0)
     squared_norm = float(beta @ fitted)
-    primal = rescaled_primal(problem, fitted + intercept, squared_norm)[1]
-    dual = dual_objective(problem, beta, squared_norm)
+    primal = rescaled_primal(problem.losses, fitted + intercept, squared_norm)[1]
+    dual = dual_objective(problem.losses, beta, squared_norm)
     return Solution(beta, np.array([intercept]), fitted, primal, dual, nearest.stop_reason)
 
 

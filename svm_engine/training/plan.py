@@ -15,8 +15,6 @@ from svm_engine.training.examples import Examples, examples_of
 from svm_engine.training.options import Options
 from svm_engine.training.tuning import folds, rules
 
-_AUTOMATIC_SETTINGS = 60
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -28,11 +26,6 @@ class Plan:
     grid: dict[str, list[float]] = field(default_factory=dict)
     open_options: list[str] = field(default_factory=list)
     """Those that an automatic search is to choose."""
-
-    @property
-    def settings(self) -> int:
-        """How many will be tried; for an automatic search, roughly."""
-        return _AUTOMATIC_SETTINGS if self.open_options else math.prod(map(len, self.grid.values()))
 
 
 def check(dataset: Dataset, options: Options) -> Plan:

@@ -73,7 +73,7 @@ def _tube_width(solved: Solved, examples: Examples, params: Options) -> dict[str
 
 
 def _values(solution: Solution) -> NDArray[np.float64]:
-    return solution.fitted + float(solution.offsets.sum()) / len(solution.offsets)
+    return solution.fitted + solution.intercept
 
 
 def predicted_classes(model: Model, solved: Solved, matrix: Matrix, examples: Examples) -> NDArray[Any]:

@@ -1,7 +1,5 @@
 """What the solution for one C says about the problem with a higher one."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from svm_engine.solvers.problem import Problem, Solution
@@ -21,8 +19,8 @@ def started_from(earlier: Problem, solution: Solution, problem: Problem, ratio: 
     rise = problem.targets @ beta - problem.epsilon * np.abs(beta).sum()
     curve = beta @ (solution.fitted + problem.ridge * beta)
     if rise < ratio * curve and curve > 0 and not problem.split:  # the ν forms fix each group's sum
-        return replace(problem, start=(max(1.0, rise / curve) * beta).clip(problem.lower, problem.upper))
-    start = (ratio * beta).clip(problem.lower, problem.upper)
+        return problem.resumed(solution, max(1.0, rise / curve))
+    problem = problem.resumed(solution, ratio)
     for old, new in (earlier.lower, problem.lower), (earlier.upper, problem.upper):
-        start[beta == old] = new[beta == old]  # rounding must not leave a variable just inside its bound
-    return replace(problem, start=start)
+        np.copyto(problem.start, new, where=beta == old)  # rounding must not leave one just inside its bound
+    return problem

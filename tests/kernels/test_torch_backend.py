@@ -44,7 +44,7 @@ def test_smo_finds_the_same_machine(kernel, device):
         RowGram(embedding, X),
         RowGram(embedding, X, 1, partial(torch_backend.TorchOperator, device=device)),
     )
-    simd, theirs = (smo.solve(gram, problem, 1e-6, Control()) for gram in grams)
+    simd, theirs = (smo.solve(gram, [problem], 1e-6, Control())[0] for gram in grams)
     assert theirs.stop_reason == "converged"
     K = kernel_matrix(X, X, kernel.name, kernel.gamma, kernel.degree, kernel.coef0)
     np.testing.assert_allclose(K @ theirs.beta + theirs.offsets, K @ simd.beta + simd.offsets, atol=1e-4)
