@@ -28,6 +28,7 @@ class Training:
         self._queue, self._limits = queue, limits
 
     async def Train(self, request: pb.TrainRequest, call: Call) -> pb.TrainResponse:
+        check_name(request.name)  # before the cost of decoding
         name, options = request.name, Options.parse(decode_options(request.options))
         job = await self._queue.submit(  # the decoded data gets no name, so a caller who waits holds none
             name, await self._source(request), options, request.request_id, dict(request.tags), call.actor

@@ -33,6 +33,7 @@ HUGE = pb.Features(dense=pb.DenseMatrix(rows=2**32 - 1, columns=2**32 - 1))
         (lambda: train_request("Spam"), "INVALID_ARGUMENT", "lower-case"),
         (lambda: train_request(""), "INVALID_ARGUMENT", "name"),
         (lambda: train_request("é" * 100_000), "INVALID_ARGUMENT", "name"),
+        (lambda: pb.TrainRequest(name="M", data=pb.Dataset(features=HUGE)), "INVALID_ARGUMENT", "lower-case"),
         (lambda: pb.TrainRequest(name="m"), "INVALID_ARGUMENT", "dataset_id"),
         (lambda: pb.TrainRequest(name="m", data=pb.Dataset(features=HUGE)), "RESOURCE_EXHAUSTED", "features"),
         (lambda: train_request("m", "../svm-store.json"), "NOT_FOUND", "dataset_id"),
