@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import os
 import re
 import secrets
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from svm_engine.store.folder import create_file
 from svm_server.settings import StartError
 
 _OPEN_TO_READERS = {"Predict", "PredictStream", "Describe"}
@@ -74,12 +74,9 @@ def create_tokens(path: Path) -> None:
     """Writes a random token of each role, for this user's eyes only, unless the file exists."""
     if path.exists():
         return
-    lines = (f"{name} {secrets.token_hex(32)}\n" for name in ("admin write", "reader read"))
+    lines = (f"{name} {secrets.token_hex(32)}\n".encode() for name in ("admin write", "reader read"))
     try:
-        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.writelines(lines)
-            file.flush()
-            os.fsync(file)
+        create_file(path, lines, drafts=path.parent, mode=0o600)
     except OSError as error:
         raise StartError(f"Cannot create --tokens {path}: {error.strerror}.") from error
 

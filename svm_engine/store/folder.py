@@ -53,16 +53,10 @@ class Folder(Blobs):
         """There are none."""
 
     def _create(self, key: str, parts: Iterable[Buffer]) -> bool:
-        path, draft = self.path(key), self.scratch / uuid.uuid4().hex
+        path = self.path(key)
         with explained("write to"):
             self._make_folder(path.parent)
-            try:
-                _write(draft, parts)
-                created = _link(draft, path)
-            finally:
-                draft.unlink(missing_ok=True)
-            _sync_folder(path.parent)  # the loser too: it may go on to acknowledge the winner's blob
-        return created
+            return create_file(path, parts, drafts=self.scratch)
 
     def _make_folder(self, folder: Path) -> None:
         if folder not in self._folders:
@@ -92,6 +86,18 @@ def open_folder(root: Path) -> Iterator[Folder]:
         yield folder
 
 
+def create_file(path: Path, parts: Iterable[Buffer], *, drafts: Path, mode: int = 0o666) -> bool:
+    """False if it exists. It is whole or absent after a kill, which may leave a draft in that folder."""
+    draft = drafts / f".draft-{uuid.uuid4().hex}"
+    try:
+        _write(draft, parts, mode)
+        created = _link(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(path.parent)  # the loser too: it may go on to acknowledge the winner's file
+    return created
+
+
 def _make_durably(folder: Path) -> None:
     if not folder.is_dir():
         _make_durably(folder.parent)
@@ -99,8 +105,8 @@ def _make_durably(folder: Path) -> None:
         _sync_folder(folder.parent)
 
 
-def _write(path: Path, parts: Iterable[Buffer]) -> None:
-    with path.open("xb") as file:
+def _write(path: Path, parts: Iterable[Buffer], mode: int) -> None:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.writelines(parts)
         file.flush()
         os.fsync(file.fileno())

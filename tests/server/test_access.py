@@ -3,6 +3,8 @@
 import json
 import signal
 import stat
+import subprocess
+import sys
 
 import grpc
 import pytest
@@ -10,7 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from svm_api import svm_pb2 as pb
 from svm_api.svm_pb2_grpc import SvmServiceStub
-from svm_server.access import Tokens
+from svm_server.access import Tokens, create_tokens
 from svm_server.health import is_ready
 from svm_server.inference import inference_pb2
 from svm_server.settings import StartError, check_access, read_settings
@@ -137,6 +139,28 @@ def test_a_bad_tokens_file_is_refused_without_quoting_it(tmp_path, text, words):
     with pytest.raises(StartError, match=words) as caught:
         Tokens(tmp_path / "tokens")
     assert "0123456789" not in str(caught.value)
+
+
+KILLED_AT_ITS_FIRST_WRITE = """
+import pathlib, resource, signal, sys
+from svm_server.access import create_tokens
+
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+for limit in resource.RLIMIT_CORE, resource.RLIMIT_FSIZE:
+    resource.setrlimit(limit, (0, 0))
+create_tokens(pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_a_kill_while_tokens_are_created_does_not_stop_the_next_start(tmp_path):
+    path = tmp_path / "tokens"
+    killed = subprocess.run([sys.executable, "-B", "-c", KILLED_AT_ITS_FIRST_WRITE, path])
+    assert killed.returncode == -signal.SIGXFSZ
+    create_tokens(path)
+    Tokens(path)
+    created = path.read_text()
+    create_tokens(path)
+    assert path.read_text() == created
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "192.0.2.1", "localhost.example", "127.0.0.1.example"])
