@@ -27,8 +27,7 @@ class Predictions:
     async def Predict(self, request: pb.PredictRequest, call: Call) -> pb.PredictResponse:
         served = await self._predictor.resolve(request.model)
         features = await self._features(request.features, call.bytes_read)
-        wanted = Wanted(request.decision_values, request.probabilities)
-        answer = await self._predictor.answer(served, features, wanted)
+        answer = await self._predictor.answer(served, features, _wanted(request))
         return await self._respond(pb.PredictResponse(), served[0], answer)
 
     async def PredictStream(
@@ -49,8 +48,8 @@ class Predictions:
         async for message in requests:
             size, before = call.bytes_read - before, call.bytes_read
             request = message.request
-            wanted = Wanted(request.decision_values, request.probabilities)
-            yield Question(request.model, await self._features(request.features, size), wanted), size
+            features = await self._features(request.features, size)
+            yield Question(request.model, features, _wanted(request)), size
 
     async def _features(self, message: pb.Features, size: int) -> Features:
         if size > SMALL_BYTES:
@@ -76,6 +75,10 @@ class Predictions:
         if len(answer.predictions) <= _SMALL_ANSWER_ROWS:
             return _fill(response, version, answer)
         return await self._predictor.on_thread(_fill, response, version, answer)
+
+
+def _wanted(request: pb.PredictRequest) -> Wanted:
+    return Wanted(request.decision_values, request.probabilities)
 
 
 def _fill(response: pb.PredictResponse, version: Version, answer: Answer) -> pb.PredictResponse:
