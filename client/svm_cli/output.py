@@ -41,6 +41,12 @@ def note(message: str, style: str = "") -> None:
     console(stderr=True).print(styled(message, style), soft_wrap=True)
 
 
+@functools.cache
+def note_once(message: str, style: str = "") -> None:
+    """For what may hold of both versions in a comparison."""
+    note(message, style)
+
+
 def print_line(text: str) -> None:
     print(visible(text))
 

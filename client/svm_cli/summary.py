@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 lazy from rich.text import Text
 
-from svm_cli.output import note, print_fields, print_list, print_table, styled
+from svm_cli.output import note_once, print_fields, print_list, print_table, styled
 from svm_cli.words import MOST_LISTED, counted, listed, moment, number, pairs, score, score_title
 from svm_client import ModelInfo, Trial
 
@@ -44,7 +44,7 @@ def print_description(model: ModelInfo) -> None:
 def warn_if_unconverged(model: ModelInfo) -> None:
     if model.stopped_short:
         advice = _ADVICE.get(model.stop_reason, "")
-        note(f"Warning: {model.ref} did not converge ({model.stop_reason}). {advice}", style="yellow")
+        note_once(f"Warning: {model.ref} did not converge ({model.stop_reason}). {advice}", style="yellow")
 
 
 def convergence(model: ModelInfo) -> Text:

@@ -172,6 +172,13 @@ def test_a_tuned_model_is_described_judged_and_released(svm, file):
     assert "Confusion matrix of cli-tuned:2" in svm(*arguments, stdin=path.read_text()).stdout
 
 
+def test_a_comparison_gives_each_note_once(svm, iris, file):
+    path = file("species,a,b,c,d\nSetosa,5.1,3.5,1.4,0.2\nrose,7,3.2,4.7,1.4\n")
+    alone = svm("evaluate", "cli-iris:1", path).stderr
+    assert "was read as" in alone and "has no class rose" in alone
+    assert svm("evaluate", "cli-iris:1", path, "--against", "cli-iris:1").stderr == alone
+
+
 def test_aliases_tags_and_deletion(svm, server):
     with Client(server.address) as client:
         for _ in range(3):

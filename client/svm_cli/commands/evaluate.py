@@ -10,7 +10,7 @@ from typer import Option
 from svm_cli.commands.predict import read_examples
 from svm_cli.files.examples import Reading
 from svm_cli.options import AsJson, Connection, File, FileOptions, Reference
-from svm_cli.output import note, print_json, print_line, print_table
+from svm_cli.output import note_once, print_json, print_line, print_table
 from svm_cli.words import MOST_LISTED, counted, listed, plain_label, score, score_title
 lazy from svm_cli.summary import warn_if_unconverged
 lazy from svm_client import Client, Comparison, Evaluation, ModelInfo
@@ -120,7 +120,7 @@ def _print_verdict(comparison: Comparison) -> None:
 def _warn_of_unknown_labels(result: Evaluation) -> None:
     known = 2 if result.model.classes is None else len(result.model.classes)
     if unknown := result.labels[known:]:
-        note(
+        note_once(
             f"Warning: {result.model.ref} has no class {listed(unknown)}, so those rows count as wrong.",
             "yellow",
         )

@@ -8,7 +8,7 @@ from typer import Option
 
 from svm_cli.files.examples import Column, Examples, Expected, Features, Reading
 from svm_cli.options import AsJson, Connection, File, FileOptions, Reference
-from svm_cli.output import note, print_csv, print_json
+from svm_cli.output import note_once, print_csv, print_json
 from svm_cli.words import plain_label
 lazy from svm_cli.files.reader import read_for_model
 lazy from svm_cli.summary import warn_if_unconverged
@@ -63,7 +63,7 @@ def read_examples(file: Path, reading: Reading, model: ModelInfo, *, labelled: b
         labelled=labelled,
     )
     for line in examples.notes:
-        note(line)
+        note_once(line)
     return examples
 
 
