@@ -54,18 +54,14 @@ _ERROR_OF_STATUS: dict[str, type[SvmError]] = {
     "INVALID_ARGUMENT": InvalidInputError,
     "NOT_FOUND": NotFoundError,
     "FAILED_PRECONDITION": ConflictError,
-    "ALREADY_EXISTS": ConflictError,
-    "ABORTED": ConflictError,
     "UNAUTHENTICATED": AccessError,
     "PERMISSION_DENIED": AccessError,
     "RESOURCE_EXHAUSTED": LimitError,
-    "UNAVAILABLE": UnavailableError,
-    "DEADLINE_EXCEEDED": DeadlineError,
 }
 
 
 def error_for(status: str, message: str) -> SvmError:
-    """The exception that stands for a gRPC status, given by name."""
+    """The exception that stands for a refusal or a failed job, by the name of its gRPC status."""
     return _ERROR_OF_STATUS.get(status, ServerError)(message or status)
 
 

@@ -119,6 +119,7 @@ def test_a_train_whose_answer_is_lost_makes_one_version(relay, relayed, iris):
     ("code", "error"),
     [
         (grpc.StatusCode.INTERNAL, svm_client.ServerError),
+        (grpc.StatusCode.ABORTED, svm_client.ServerError),
         (grpc.StatusCode.RESOURCE_EXHAUSTED, svm_client.LimitError),
     ],
 )
