@@ -1,7 +1,7 @@
 """Calls to one server, with deadlines, retries and the SDK's own errors."""
 
 import time
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, suppress
 from typing import Any
 lazy import random
@@ -38,27 +38,15 @@ class Session:
         self.timeout = timeout
         self._closed = False
 
-    async def call(self, method: str, request: Any) -> Any:
-        retry = None
-        while True:
-            self._check_open()
-            try:
-                return await self.transport.call(method, request, self.timeout)
-            except grpc.RpcError as error:
-                failure = self._translate(error)
-            retry = retry or self.retry()
-            await retry.pause_or_raise(failure)
+    def call(self, method: str, request: Any) -> Awaitable[Any]:
+        return self._retrying(lambda: self._attempt(method, request, self.timeout))
 
     async def call_once(self, method: str, request: Any) -> Any:
         """For a request that would do harm twice, such as a rollback."""
-        self._check_open()
         try:
-            return await self.transport.call(method, request, self.timeout)
-        except grpc.RpcError as error:
-            failure = self._translate(error)
-        if isinstance(failure, UnavailableError | DeadlineError):
-            raise type(failure)(f"{failure}; the history shows whether the change was made")
-        raise failure
+            return await self._attempt(method, request, self.timeout)
+        except (UnavailableError, DeadlineError) as failure:
+            raise type(failure)(f"{failure}; the history shows whether the change was made") from None
 
     async def try_once(self, method: str, request: Any) -> Any:
         """A last word on the way out: brief, and None if it fails."""
@@ -69,27 +57,21 @@ class Session:
 
     async def upload(self, method: str, requests: Callable[[], Iterator[Any]], count: int) -> Any:
         """Each of the `count` requests is allowed the time of one call."""
-        retry = None
-        while True:
-            self._check_open()
+
+        async def attempt() -> Any:
             source = _Source(requests())
             try:
-                return await self.transport.call(method, iter(source), self.timeout and self.timeout * count)
-            except grpc.RpcError as error:
-                failure = self._translate(error)
+                return await self._attempt(method, iter(source), self.timeout and self.timeout * count)
             finally:
                 source.raise_if_failed()
-            retry = retry or self.retry()
-            await retry.pause_or_raise(failure)
+
+        return await self._retrying(attempt)
 
     async def download(self, method: str, request: Any) -> list[Any]:
-        retry = None
-        while True:
-            try:
-                return [response async for response in self.stream(method, request, self.timeout)]
-            except UnavailableError as failure:
-                retry = retry or self.retry()
-                await retry.pause_or_raise(failure)
+        async def attempt() -> list[Any]:
+            return [response async for response in self.stream(method, request, self.timeout)]
+
+        return await self._retrying(attempt)
 
     async def stream(self, method: str, request: Any, timeout: float | None) -> AsyncGenerator[Any]:
         """One attempt only: the caller knows how to resume."""
@@ -111,6 +93,22 @@ class Session:
         await self.transport.close()
         if self._local:
             await self.transport.compute(self._local.stop)
+
+    async def _retrying[T](self, attempt: Callable[[], Awaitable[T]]) -> T:
+        retry = None
+        while True:
+            try:
+                return await attempt()
+            except UnavailableError as failure:
+                retry = retry or self.retry()
+                await retry.pause_or_raise(failure)
+
+    async def _attempt(self, method: str, request: Any, timeout: float | None) -> Any:
+        self._check_open()
+        try:
+            return await self.transport.call(method, request, timeout)
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
 
     def _check_open(self) -> None:
         forks.refuse_unsafe_child()
@@ -137,9 +135,9 @@ class Retry:
         self._end = time.monotonic() + seconds
         self._pause = _FIRST_PAUSE
 
-    async def pause_or_raise(self, failure: SvmError) -> None:
+    async def pause_or_raise(self, failure: UnavailableError) -> None:
         left = self._end - time.monotonic()
-        if not isinstance(failure, UnavailableError) or left <= 0:
+        if left <= 0:
             raise failure
         # Jitter keeps clients from returning all at once. The caller's seeded generator is left alone.
         await self._transport.sleep(min(left, self._pause * random.SystemRandom().uniform(0.5, 1)))
