@@ -13,7 +13,6 @@ from svm_client.errors import InvalidInputError, as_invalid_input
 from svm_client.inputs.dataset import Dataset
 from svm_client.records import ModelInfo
 
-_ONE_CLASS_LABELS = [-1, 1]
 _MOST_STRANGERS = 1_000
 
 
@@ -66,7 +65,7 @@ class Comparison:
 
 
 async def evaluate(session: Session, model: ModelInfo, X: Any, y: Any, positive: Any) -> Evaluation:
-    classes = _classes(model)
+    classes = model.labels
     if positive is not None and (len(classes) != 2 or positive not in classes):
         has = f"the classes {quoted(classes)}" if classes else "no classes"
         raise InvalidInputError(
@@ -87,12 +86,6 @@ async def evaluate(session: Session, model: ModelInfo, X: Any, y: Any, positive:
         _add_log_loss(result, actual, prediction.numbers(answers, "probabilities")[known])
     result["rows"] = len(truth)
     return result
-
-
-def _classes(model: ModelInfo) -> list[Any]:
-    if model.task == "regress":
-        return []
-    return _ONE_CLASS_LABELS if model.classes is None else model.classes.tolist()
 
 
 def _labelled(X: Any, y: Any) -> tuple[Any, Column, Column]:
@@ -117,7 +110,7 @@ def _judge_values(model: ModelInfo, truth: Column, predicted: Column) -> Evaluat
 
 def _judge_labels(model: ModelInfo, truth: Column, predicted: Column) -> tuple[Evaluation, Column]:
     """Also gives each true label's place in `labels`."""
-    classes, present = _classes(model), dict.fromkeys(truth.tolist())
+    classes, present = model.labels, dict.fromkeys(truth.tolist())
     labels = tuple(dict.fromkeys([*classes, *present]))
     _check_labels(model, classes, list(present))
     place = {label: at for at, label in enumerate(labels)}

@@ -119,8 +119,15 @@ class ModelInfo:
         return f"{self.name}:{self.version}"
 
     @property
+    def labels(self) -> list[Any]:
+        """What `predict` can give: the classes, −1 and 1 for a one-class model, or none for a regression."""
+        if self.classes is None:
+            return [-1, 1] if self.task == "one_class" else []
+        return list(self.classes.tolist())
+
+    @property
     def has_probabilities(self) -> bool:
-        return bool(self.params.get("probability")) or "threshold" in self.params
+        return bool(self.params.get("probability"))
 
     @property
     def stopped_short(self) -> bool:

@@ -49,8 +49,7 @@ def _judge(
     client: Client, model: ModelInfo, file: Path, reading: Reading, positive: str | None
 ) -> Evaluation:
     examples = read_examples(file, reading, model, labelled=True)
-    classes = [-1, 1] if model.classes is None else model.classes.tolist()
-    label = {str(plain_label(label)): label for label in classes}.get(positive or "", positive)
+    label = {str(plain_label(label)): label for label in model.labels}.get(positive or "", positive)
     return client.evaluate(model.ref, examples.features, examples.targets, positive=label)
 
 
@@ -118,8 +117,7 @@ def _print_verdict(comparison: Comparison) -> None:
 
 
 def _warn_of_unknown_labels(result: Evaluation) -> None:
-    known = 2 if result.model.classes is None else len(result.model.classes)
-    if unknown := result.labels[known:]:
+    if unknown := result.labels[len(result.model.labels) :]:
         note_once(
             f"Warning: {result.model.ref} has no class {listed(unknown)}, so those rows count as wrong.",
             "yellow",

@@ -27,14 +27,14 @@ class Marked:
 
 class Margins:
     def __init__(self, subject: Subject) -> None:
-        self._subject, params = subject, subject.info.params
+        self._subject = subject
         self._model: Any
         try:
             self._model = subject.svm.download(subject.info.ref).model
         except SvmError:  # no engine is installed, or the caller may only read
             self._model = None
-        self.is_calibrated = bool(params.get("probability") or params.get("threshold"))
-        self.is_voted = len(subject.classes) > 2 and params.get("multiclass") == "ovo"
+        self.is_calibrated = subject.info.has_probabilities
+        self.is_voted = len(subject.classes) > 2 and subject.info.params.get("multiclass") == "ovo"
 
     @property
     def are_known(self) -> bool:
@@ -46,8 +46,7 @@ class Margins:
         It is 1 along the class's margin, and no more than 1 for a support vector of that class.
         """
         if self.is_calibrated or self.is_voted:
-            transform = self._model.transform
-            values = self._model.machines(transform.scale(transform.expand(features)))
+            values = self._model.machines(self._model.transform.apply(features))
         else:
             values = np.atleast_2d(decisions.T)
         return np.array([(side[side != 0, None] * values[side != 0]).min(axis=0) for side in self._sides()])

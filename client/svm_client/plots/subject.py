@@ -18,6 +18,7 @@ type Floats = NDArray[np.float64]
 class Subject:
     def __init__(self, svm: Client, ref: str, X: Any, y: Any) -> None:
         self.svm, self.info = svm, svm.describe(ref)
+        self.classes = self.info.labels
         self.features: Features | None = None
         self.truth: Column | None = None
         self.target = self.info.target or "target"
@@ -26,10 +27,6 @@ class Subject:
             with as_invalid_input():
                 dataset = Dataset.of(X, y)
             self.features, self.truth = dataset.features, dataset.targets
-
-    @property
-    def classes(self) -> list[Any]:
-        return [-1, 1] if self.info.classes is None else list(self.info.classes.tolist())
 
     @property
     def dimensions(self) -> int | None:
