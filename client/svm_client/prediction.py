@@ -49,12 +49,8 @@ def numbers(
 ) -> NDArray[np.float64]:
     """A vector if there is one number for each row, or else a matrix."""
     values = _joined([np.array(getattr(answer, field)) for answer in answers])
-    rows = sum(_count(answer.predictions) for answer in answers)
+    rows = sum(codec.count_values(answer.predictions) for answer in answers)
     return values if len(values) == rows else values.reshape(rows, -1)
-
-
-def _count(column: pb.Column) -> int:
-    return len(column.numbers or column.integers or column.texts or column.flags)
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:

@@ -16,22 +16,6 @@ from svm_server.status import status_of
 _SPELLED_OTHERWISE = {"classes", "params"}
 
 
-def declared_shape(features: pb.Features) -> tuple[int, int]:
-    """The rows and columns that decoding would make, without the cost of it."""
-    match features.WhichOneof("form"):
-        case "dense":
-            return features.dense.rows, features.dense.columns
-        case "sparse":
-            return len(features.sparse.row_starts) - 1, features.sparse.columns
-        case "table":
-            return max(map(_length, columns := features.table.columns), default=0), len(columns)
-    return len(rows := features.rows), len(rows[0].values) if rows else 0
-
-
-def _length(column: pb.Column) -> int:
-    return len(column.codes or column.numbers or column.integers or column.texts or column.flags)
-
-
 def dataset_from(message: pb.Dataset) -> Dataset:
     return Dataset(
         features=decode_features(message.features),

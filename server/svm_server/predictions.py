@@ -5,15 +5,13 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 
 from svm_api import svm_pb2 as pb
-from svm_api.codec import decode_features, fill_numbers
-from svm_api.codec.columns import fill_column
+from svm_api.codec import declared_shape, decode_features, fill_column, fill_numbers
 from svm_engine.data import Features, shape_of
 from svm_engine.limits import Limits
 from svm_engine.store.changes import Version
 from svm_server.backlog import backlogs
 from svm_server.batches import Batcher, Question
 from svm_server.calls import Call
-from svm_server.convert import declared_shape
 from svm_server.predictor import SMALL_BYTES, Answer, Predictor, Wanted
 
 _SMALL_ANSWER_ROWS = 2000

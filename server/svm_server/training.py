@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from svm_api import svm_pb2 as pb
-from svm_api.codec import decode_options
+from svm_api.codec import declared_shape, decode_options
 from svm_engine.data import Dataset
 from svm_engine.errors import InvalidInputError, NotFoundError
 from svm_engine.jobs.events import Failed, Succeeded
@@ -16,7 +16,7 @@ from svm_engine.store.names import check_name
 from svm_engine.store.store import Store
 from svm_engine.training.options import Options
 from svm_server.calls import Call
-from svm_server.convert import dataset_from, declared_shape, description_message, job_message
+from svm_server.convert import dataset_from, description_message, job_message
 from svm_server.pages import page
 
 logger = logging.getLogger(__name__)

@@ -3,12 +3,13 @@
 Decoders trust nothing: what they return is safe to hand to compiled code.
 """
 
-from svm_api.codec.columns import Column, decode_column, encode_column
+from svm_api.codec.columns import Column, count_values, decode_column, encode_column, fill_column
 from svm_api.codec.errors import MalformedError
 from svm_api.codec.features import (
     Features,
     Table,
     check_table,
+    declared_shape,
     decode_features,
     encode_features,
     fill_features,
@@ -24,12 +25,15 @@ __all__ = [
     "MalformedError",
     "Table",
     "check_table",
+    "count_values",
+    "declared_shape",
     "decode_column",
     "decode_features",
     "decode_options",
     "encode_column",
     "encode_features",
     "encode_options",
+    "fill_column",
     "fill_features",
     "fill_numbers",
     "fill_row",

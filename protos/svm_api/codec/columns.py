@@ -80,6 +80,10 @@ def decode_column(message: pb.Column, field: str = "column") -> Column:
     return np.array(values[:] if name == "texts" or len(values) <= _FEW else values, _DTYPE_OF_FIELD[name])
 
 
+def count_values(message: pb.Column) -> int:
+    return len(message.codes or message.numbers or message.integers or message.texts or message.flags)
+
+
 def _look_up(codes: NDArray[np.uint32], message: pb.Column, field: str) -> Column:
     if codes.max() >= len(message.texts):
         raise MalformedError(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 lazy from scipy.sparse import csr_array
 
 from svm_api import svm_pb2 as pb
-from svm_api.codec.columns import Column, decode_column, fill_column
+from svm_api.codec.columns import Column, count_values, decode_column, fill_column
 from svm_api.codec.errors import MalformedError, quoted
 from svm_api.codec.packed import fill_numbers
 
@@ -69,6 +69,18 @@ def _fill_sparse(message: pb.SparseMatrix, matrix: csr_array[np.floating]) -> No
     fill_numbers(message, "row_starts", matrix.indptr)
     fill_numbers(message, "indices", matrix.indices[: matrix.nnz])
     fill_numbers(message, "values", matrix.data[: matrix.nnz])
+
+
+def declared_shape(message: pb.Features) -> tuple[int, int]:
+    """The rows and columns that decoding would make, without the cost of it."""
+    match message.WhichOneof("form"):
+        case "dense":
+            return message.dense.rows, message.dense.columns
+        case "sparse":
+            return len(message.sparse.row_starts) - 1, message.sparse.columns
+        case "table":
+            return max(map(count_values, columns := message.table.columns), default=0), len(columns)
+    return len(rows := message.rows), len(rows[0].values) if rows else 0
 
 
 def decode_features(message: pb.Features) -> Features:
