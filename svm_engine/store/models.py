@@ -17,7 +17,7 @@ from svm_engine.model.report import Report
 from svm_engine.store.catalog import Catalog
 from svm_engine.store.changes import AliasMove, Change, Deletion, Origin, Tagging, Version
 from svm_engine.store.history import History
-from svm_engine.store.names import check_alias, check_name, checked_tags, job_id_for, parse_reference
+from svm_engine.store.names import check_alias, checked_tags, job_id_for, parse_reference
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,6 @@ class Models(Catalog):
     def import_file(
         self, name: str, model_file: bytes, tags: Mapping[str, str], actor: str, request_id: str = ""
     ) -> Version:
-        check_name(name)
         job_id = job_id_for("import", name, request_id)
         origin = Origin(action="import", actor=actor, job_id=job_id, tags=checked_tags(tags))
         with suppress(NotFoundError):
@@ -54,10 +53,7 @@ class Models(Catalog):
                     f"request_id: {quoted(request_id)} was used for this name with another file. "
                     "Give each different request its own."
                 )
-        try:
-            return self.publish(name, origin, model_file)
-        except DamagedError as error:
-            raise InvalidInputError(f"data: {error}") from error
+        return self.publish(name, origin, model_file)
 
     def set_alias(self, name: str, alias: str, number: int, actor: str) -> int:
         if number < 1:

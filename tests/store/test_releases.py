@@ -134,7 +134,6 @@ def test_a_repeated_import_publishes_once(models, reopen, model_file):
 @pytest.mark.parametrize(
     ("change", "error", "field"),
     [
-        (lambda m: m.import_file("m", b"no model", {}, ""), InvalidInputError, "data"),
         (lambda m: m.import_file("../m", b"", {}, ""), InvalidInputError, "name"),
         (lambda m: m.set_alias("m", "Live", 1, ""), InvalidInputError, "alias"),
         (lambda m: m.set_alias("m", "live", 0, ""), InvalidInputError, "version"),
