@@ -88,7 +88,7 @@ def _bearer(metadata: Iterable[tuple[str, str | bytes]]) -> str:
             if scheme.lower() == "bearer":
                 return token.strip()
     raise UnauthenticatedError(
-        "authorization: this server needs a token. Set SVM_TOKEN, or send the metadata "
+        "authorization: this server needs a token. Give it to the client, or send the metadata "
         "`authorization: Bearer TOKEN`."
     )
 
