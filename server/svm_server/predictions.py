@@ -5,15 +5,13 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 
 from svm_api import svm_pb2 as pb
-from svm_api.codec import decode_features, fill_numbers
-from svm_api.codec.columns import fill_column
+from svm_api.codec import declared_shape, decode_features, fill_column, fill_numbers
 from svm_engine.data import Features, shape_of
 from svm_engine.limits import Limits
 from svm_engine.store.changes import Version
 from svm_server.backlog import backlogs
 from svm_server.batches import Batcher, Question
 from svm_server.calls import Call
-from svm_server.convert import declared_shape
 from svm_server.predictor import SMALL_BYTES, Answer, Predictor, Wanted
 
 _SMALL_ANSWER_ROWS = 2000
@@ -27,8 +25,7 @@ class Predictions:
     async def Predict(self, request: pb.PredictRequest, call: Call) -> pb.PredictResponse:
         served = await self._predictor.resolve(request.model)
         features = await self._features(request.features, call.bytes_read)
-        wanted = Wanted(request.decision_values, request.probabilities)
-        answer = await self._predictor.answer(served, features, wanted)
+        answer = await self._predictor.answer(served, features, _wanted(request))
         return await self._respond(pb.PredictResponse(), served[0], answer)
 
     async def PredictStream(
@@ -49,8 +46,8 @@ class Predictions:
         async for message in requests:
             size, before = call.bytes_read - before, call.bytes_read
             request = message.request
-            wanted = Wanted(request.decision_values, request.probabilities)
-            yield Question(request.model, await self._features(request.features, size), wanted), size
+            features = await self._features(request.features, size)
+            yield Question(request.model, features, _wanted(request)), size
 
     async def _features(self, message: pb.Features, size: int) -> Features:
         if size > SMALL_BYTES:
@@ -76,6 +73,10 @@ class Predictions:
         if len(answer.predictions) <= _SMALL_ANSWER_ROWS:
             return _fill(response, version, answer)
         return await self._predictor.on_thread(_fill, response, version, answer)
+
+
+def _wanted(request: pb.PredictRequest) -> Wanted:
+    return Wanted(request.decision_values, request.probabilities)
 
 
 def _fill(response: pb.PredictResponse, version: Version, answer: Answer) -> pb.PredictResponse:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from svm_api import svm_pb2 as pb
-from svm_api.codec import decode_options
+from svm_api.codec import declared_shape, decode_options
 from svm_engine.data import Dataset
 from svm_engine.errors import InvalidInputError, NotFoundError
 from svm_engine.jobs.events import Failed, Succeeded
@@ -16,7 +16,7 @@ from svm_engine.store.names import check_name
 from svm_engine.store.store import Store
 from svm_engine.training.options import Options
 from svm_server.calls import Call
-from svm_server.convert import dataset_from, declared_shape, description_message, job_message
+from svm_server.convert import dataset_from, description_message, job_message
 from svm_server.pages import page
 
 logger = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ class Training:
         self._queue, self._limits = queue, limits
 
     async def Train(self, request: pb.TrainRequest, call: Call) -> pb.TrainResponse:
+        check_name(request.name)  # before the cost of decoding
         name, options = request.name, Options.parse(decode_options(request.options))
         job = await self._queue.submit(  # the decoded data gets no name, so a caller who waits holds none
             name, await self._source(request), options, request.request_id, dict(request.tags), call.actor
