@@ -140,7 +140,7 @@ class Predictor:
 
 
 def _run(model: Model, features: Features, wanted: Wanted) -> Answer:
-    predictions, values = model.answer(features, signs_only=not any(wanted))
+    predictions, values = model.answer(features, labels_only=not any(wanted))
     return Answer(
         predictions,
         values if wanted.decision_values else None,

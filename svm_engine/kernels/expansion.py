@@ -29,24 +29,31 @@ class Expansion:
         self._embedding = Embedding(kernel, vectors, centred=kernel.name == "rbf")
         self._centres, self.noise_in_single = precise_enough(self._embedding, vectors, weights, tolerance)
         self._runs = _cut_into_runs(weights, self._centres.values.dtype)
-        self._machines = weights.shape[0]
         self._weights = weights
         self.is_single = self._centres.values.dtype == np.float32
         self._lanes = VECTOR_BYTES // self._centres.values.itemsize
         share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
-        few = min(int(share * self._lanes), max(1, 1024 // self._machines))  # their sums must fit the cache
+        few = min(int(share * self._lanes), max(1, 1024 // weights.shape[0]))  # their sums must fit the cache
         self.few = -1 if len(self._centres.starts) else few
         """Up to so many rows go to `panels`."""
 
     def __call__(self, rows: Rows) -> NDArray[np.float64]:
         """Machines by rows."""
-        centres, count = self._centres, rows.shape[0]
+        count = rows.shape[0]
         if count <= self.few:
             return self.panels(as_dense(rows))
         if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self.few:
             return np.hstack([self(rows[:-rest]), self(rows[-rest:])])
+        return self.sweep(rows, self._runs)
+
+    def runs_of(self, machines: NDArray[np.intp]) -> sweeps.Runs:
+        """For a `sweep` that gives only these, and skips the support vectors that none of them has."""
+        return _cut_into_runs(self._weights[machines], self._centres.values.dtype)
+
+    def sweep(self, rows: Rows, runs: sweeps.Runs) -> NDArray[np.float64]:
+        centres = self._centres
         points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
-        return sweeps.expand(points, centres, self._runs, self._machines)[:, :count]
+        return sweeps.expand(points, centres, runs)[:, : rows.shape[0]]
 
     @cached_property
     def panels(self) -> Panels:
@@ -68,15 +75,18 @@ def precise_enough(
 
 
 def _cut_into_runs(weights: Any, dtype: np.dtype[Any]) -> sweeps.Runs:
-    entries = weights.tocoo()
-    tiles = (entries.col // TILE_CENTRES).astype(np.intp)
+    is_used = np.bincount(weights.indices) > 0
+    used, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[weights.indices]
+    tiles, machines = places // TILE_CENTRES, np.arange(weights.shape[0]).repeat(np.diff(weights.indptr))
     order = np.argsort(tiles, kind="stable")
-    tiles, machines = tiles[order], entries.row[order].astype(np.intp)
+    tiles, machines = tiles[order], machines[order]
     starts = np.flatnonzero(np.diff(tiles * weights.shape[0] + machines, prepend=-1))
     return sweeps.Runs(
-        weights=entries.data[order].astype(dtype),
-        centres=entries.col[order].astype(np.uint32),
+        lines=weights.shape[0],
+        used=used,
+        weights=weights.data[order].astype(dtype),
+        centres=places[order].astype(np.uint32),
         starts=np.append(starts, len(order)),
         machines=machines[starts],
-        first_runs=np.searchsorted(tiles[starts], np.arange(weights.shape[1] // TILE_CENTRES + 2)),
+        first_runs=np.searchsorted(tiles[starts], np.arange(len(used) // TILE_CENTRES + 2)),
     )

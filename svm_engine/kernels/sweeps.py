@@ -26,6 +26,10 @@ type Floats = NDArray[np.float64]
 class Runs(NamedTuple):
     """A sparse matrix of weights, machines by centres, cut into runs of one machine within one tile."""
 
+    lines: int
+    """One for each machine."""
+    used: Indices
+    """The centres that have any weight. `centres` are positions among these."""
     weights: NDArray[Any]
     centres: NDArray[np.uint32]
     starts: Indices
@@ -100,15 +104,15 @@ def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Fl
 
 
 @compiled
-def expand(points: Points, centres: Points, runs: Runs, machines: int) -> Floats:
+def expand(points: Points, centres: Points, runs: Runs) -> Floats:
     """out[m, i] = Σⱼ weight[m, j] · K(centre j, point i), with each kernel value computed once.
 
     Each line is padded to whole vectors.
     """
-    rows, centre_rows = np.arange(len(points.offsets)), np.arange(len(centres.offsets))
+    rows, centre_rows = np.arange(len(points.offsets)), runs.used
     space, height = workspace(points, rows), lanes(points.values)
     stride = -(-len(rows) // height) * height
-    out, tile = np.zeros((machines, stride)), space.tile
+    out, tile = np.zeros((runs.lines, stride)), space.tile
     for first in range(0, len(rows), height):
         pack(points, rows[first : first + height], space)
         for number, start in enumerate(range(0, len(centre_rows), TILE_CENTRES)):

@@ -1,5 +1,7 @@
 """A trained model, and prediction with it."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,11 +22,14 @@ from svm_engine.model.screen import Screen, screen_for
 from svm_engine.model.shortcut import Shortcut
 from svm_engine.model.transform import Transform
 from svm_engine.threads import map_threads, usable_cores
+lazy from svm_engine.model.duels import Duels
 lazy from svm_engine.model.voting import count_votes
 
 _WORK_PER_PIECE = 1e7  # multiply-adds that repay a piece's overhead
 _VALUES_PER_PIECE = 2**18  # so that a piece stays in the cache, and a batch's size does not bound memory
 _VALUES_PER_GPU_PIECE = 2**24
+_VALUES_PER_DUEL_PIECE = 2**22
+_ROWS_PER_DUEL, _WORK_PER_DUEL = 64, 5e7  # for each class, as the rows that try it go together
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +43,7 @@ class Model(Portable):
 
     def predict(self, features: Any) -> Column:
         """Labels of the type that was trained on, target values, or 1 for an inlier and −1 for an outlier."""
-        return self.answer(features, signs_only=True)[0]
+        return self.answer(features, labels_only=True)[0]
 
     def decision_function(self, features: Any) -> Floats:
         """Two classes: a value a row, positive for the second. More: a score for each class."""
@@ -55,16 +60,16 @@ class Model(Portable):
             raise InvalidInputError(f"probabilities: this model has none. {fix}")
         return np.exp(self.calibration.log_probabilities(decision_values))
 
-    def answer(self, features: Any, signs_only: bool = False) -> tuple[Column, Floats]:
-        """The predictions and the decision values at once. `signs_only` lets two classes' values be rough."""
-        decisions = self._decisions(as_features(features), signs_only)
+    def answer(self, features: Any, labels_only: bool = False) -> tuple[Column, Floats]:
+        """The predictions and the decision values at once. `labels_only` lets the values be rough."""
+        decisions = self._decisions(as_features(features), labels_only)
         if self.report.task == "regress":
             return decisions, decisions
         if decisions.size == 1:  # a third of one row's time would go to NumPy's comparing and indexing
             return self._lone_labels[decisions.item() > 0].copy(), decisions
         return self._labels[choose_classes(decisions)], decisions
 
-    def _decisions(self, features: Features, signs_only: bool = False) -> Floats:
+    def _decisions(self, features: Features, labels_only: bool = False) -> Floats:
         count, step = shape_of(features)[0], self._rows_per_piece
         if count <= step:
             shortcut = self._shortcut
@@ -73,13 +78,25 @@ class Model(Portable):
             return self.decide(self.transform.apply(features))
         if not self.machines.device and self._repays_a_gpu(count):
             return self._on_gpu._decisions(features)
-        decide = (signs_only and self._screen) or self.decide
+        decide, step = self._to_labels(count) if labels_only and not self.calibration else (self.decide, step)
 
         def piece(at: int) -> Floats:
             return decide(self.transform.apply(take_rows(features, slice(at, at + step)), first_row=at))
 
         threads = 1 if self.machines.device else usable_cores()
         return np.concatenate(map_threads(piece, range(0, count, step), threads))
+
+    def _to_labels(self, count: int) -> tuple[Callable[[Matrix], Floats], int]:
+        """The quickest way to the labels of that many rows, and how many it takes at once."""
+        classes, step = len(self.report.classes), self._rows_per_piece
+        if classes == 2:
+            return self._screen or self.decide, step
+        if self.report.params.get("multiclass") == "ovo" and (vectors := self.machines.vectors) is not None:
+            most = _VALUES_PER_DUEL_PIECE / (classes**2 / 2 + vectors.size / max(1, vectors.shape[0]))
+            rows = math.ceil(count / usable_cores() / math.ceil(count / usable_cores() / most))
+            if rows >= classes * max(_ROWS_PER_DUEL, _WORK_PER_DUEL / self.work_per_row) and self._duels:
+                return self._duels, rows
+        return self.decide, step
 
     def _repays_a_gpu(self, rows: int) -> bool:
         machines = self.machines
@@ -110,7 +127,12 @@ class Model(Portable):
 
     @cached_property
     def _screen(self) -> Screen | None:
-        return screen_for(self.machines) if len(self.report.classes) == 2 and not self.calibration else None
+        return screen_for(self.machines)
+
+    @cached_property
+    def _duels(self) -> Duels | None:
+        duels = self.machines.expansion and Duels(self.machines, len(self.report.classes))
+        return duels if duels and duels.pays else None
 
     @cached_property
     def _rows_per_piece(self) -> int:

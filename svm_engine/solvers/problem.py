@@ -51,6 +51,11 @@ class Problem:
         return replace(self, start=start, fitted=factor * solution.fitted, noise=factor * solution.noise)
 
     @property
+    def gradient(self) -> Floats:
+        """y − (K + ridge) β at the start, if that is zero or `fitted` is known."""
+        return self.targets if self.fitted is None else self.targets - self.fitted - self.ridge * self.start
+
+    @property
     def losses(self) -> Losses:
         """As compiled code takes them."""
         return self.targets, self.lower, self.upper, self.ridge, float(self.epsilon)

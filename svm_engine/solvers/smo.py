@@ -30,8 +30,7 @@ def solve(gram: Gram, problems: Sequence[Problem], tol: float, control: Control)
 
 
 def _solve_each(gram: Gram, problems: Sequence[Problem], tol: float, control: Control) -> list[Solution]:
-    largest = max(len(problem.rows) for problem in problems)
-    if control.out_of_time() or not batch.capacity(gram, largest):
+    if control.out_of_time() or not batch.suits(gram, problems, tol):
         return [_solve(gram, problem, tol, control) for problem in problems]
     solutions = batch.attempt(gram, problems, tol)
     for at, (problem, first) in enumerate(zip(problems, solutions, strict=True)):
@@ -52,14 +51,13 @@ class _Run:
     def __init__(self, gram: Gram, problem: Problem, tol: float, control: Control) -> None:
         self._gram, self._problem, self._tol, self._control = gram, problem, tol, control
         self._fast = remembering(gram.fast, problem.rows)
-        beta, gradient = problem.start.copy(), problem.targets.copy()
+        beta, gradient = problem.start.copy(), problem.gradient.copy()
         bounds = problem.lower, problem.upper
         self.variables = Variables(
             problem.rows, beta, gradient, *bounds, problem.ridge, float(problem.epsilon), problem.split
         )
         noise = self._noise(self._fast, beta)
         if problem.fitted is not None and problem.noise < noise + tol / 8:  # as good as afresh
-            gradient -= problem.fitted + problem.ridge * beta
             noise = problem.noise
         elif np.count_nonzero(beta):
             self._recompute(self._fast, np.arange(len(beta)))

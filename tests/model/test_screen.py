@@ -17,7 +17,7 @@ def test_labels_are_float64s_even_where_float32_has_the_wrong_sign(form):
         below, above = np.where(is_above, below, middle), np.where(is_above, middle, above)
     rows = np.tile(np.vstack([X, below, above]), (20, 1))
 
-    exact, rough = model.decision_function(form(rows)), model.answer(form(rows), signs_only=True)[1]
+    exact, rough = model.decision_function(form(rows)), model.answer(form(rows), labels_only=True)[1]
 
     assert abs(rough - exact).max() > 1e-6
     np.testing.assert_array_equal(model.predict(form(rows)), exact > 0)
