@@ -33,7 +33,7 @@ ENV PATH=/opt/svm/bin:$PATH \
     SVM_LOG_FORMAT=json
 
 # Compiles the solvers for this processor. The folder stays writable, for hosts with another one.
-RUN python -c "from svm_engine.training.train import warm_up; warm_up()"
+RUN python -m svm_engine.training.warm_up
 
 VOLUME /data /secrets
 EXPOSE 50051 9464

@@ -27,7 +27,7 @@ dev: .venv/installed-dev ## Also install the development tools
 # Compiling here, once, spares every server and worker from doing it at the same time.
 warm: install
 	@echo "Preparing the solvers for this processor (about a minute, the first time only)"
-	@$(BIN)/python -c "from svm_engine.training.train import warm_up; warm_up()"
+	@$(BIN)/python -m svm_engine.training.warm_up
 
 demo: warm ## Start a server, train three models and predict with them
 	$(BIN)/python examples/demo.py

@@ -22,7 +22,8 @@ from svm_engine.control import Control
 from svm_engine.data import Dataset
 from svm_engine.jobs.cluster import connect
 from svm_engine.training.options import Options
-from svm_engine.training.train import train, warm_up
+from svm_engine.training.train import train
+from svm_engine.training.warm_up import warm_up
 
 GRIDS = {
     "3 × 4": {"C": [0.3, 1.0, 3.0], "gamma": [0.01, 0.03, 0.1, 0.3]},

@@ -20,7 +20,8 @@ from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Embedding
 from svm_engine.kernels.simd import REGISTER_BYTES, STRIP_BYTES, fma, largest, splat, zero_strip
 from svm_engine.training.options import Options
-from svm_engine.training.train import train, warm_up
+from svm_engine.training.train import train
+from svm_engine.training.warm_up import warm_up
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 WIDTHS = 10, 100, 784, 5000

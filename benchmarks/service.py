@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 
 from benchmarks.timing import best_run
 from svm_client import Client
-from svm_engine.training.train import warm_up
+from svm_engine.training.warm_up import warm_up
 from svm_server.health import is_ready
 from svm_server.settings import read_settings
 

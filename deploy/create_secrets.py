@@ -6,6 +6,7 @@ import secrets
 import sys
 from pathlib import Path
 
+from svm_engine.store.folder import create_file
 from svm_server.access import create_tokens
 
 
@@ -20,7 +21,8 @@ def create_s3_key(folder: Path) -> None:
         "actions": ["Admin", "Read", "Write", "List"],  # Admin lets the first write make the bucket
     }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    (folder / "s3.env").write_text(f"export AWS_ACCESS_KEY_ID={key} AWS_SECRET_ACCESS_KEY={secret}\n")
+    line = f"export AWS_ACCESS_KEY_ID={key} AWS_SECRET_ACCESS_KEY={secret}\n"
+    create_file(folder / "s3.env", [line.encode()], drafts=folder)
 
 
 if __name__ == "__main__":

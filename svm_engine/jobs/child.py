@@ -25,7 +25,10 @@ from svm_engine.jobs.messages import (
     Share,
     WorkerLostError,
 )
-lazy from svm_engine.jobs import trainer  # loads once the priority has dropped: its threads inherit that
+
+# These load once the priority has dropped: their threads inherit that.
+lazy from svm_engine.jobs import trainer
+lazy from svm_engine.training.warm_up import warm_up
 
 _NICENESS = 10
 _PROGRESS_SECONDS = 0.05
@@ -43,7 +46,7 @@ class Child:
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         trainer.on_first_compile(lambda: self._send(Compiling()))
-        trainer.warm_up()
+        warm_up()
         gc.freeze()  # or some job would pay for a walk over all that the libraries have loaded
         while True:
             self._send(Ready())

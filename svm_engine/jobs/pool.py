@@ -96,9 +96,11 @@ class Pool:
         """Offers a worker for as long as it lives, and says whether it ever became warm."""
         self.workers.append(worker)
         try:
+            place = 0  # a new one waits behind those that have worked
             while await worker.until_ready():
                 self._failed_starts = 0
-                self._idle.append(worker)
+                self._idle.insert(place, worker)
+                place = self._size
                 self._share_cores()
                 self._changed.set()
                 self._one_is_warm.set()

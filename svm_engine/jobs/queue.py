@@ -23,9 +23,8 @@ from svm_engine.jobs.run import Run
 from svm_engine.jobs.upkeep import Upkeep
 from svm_engine.store.blobs import StoreFullError
 from svm_engine.store.changes import Origin
-from svm_engine.store.names import check_name, checked_tags, job_id_for
+from svm_engine.store.names import checked_tags, job_id_for
 from svm_engine.store.store import Store
-from svm_engine.training import plan
 from svm_engine.training.options import Options
 
 
@@ -41,9 +40,9 @@ class Queue:
         store: Store,
         pool: Pool,
         on_end: Callable[[Job], None],
-        max_queued: int | None = None,
-        max_seconds: float | None = None,
-        check: Callable[[Dataset, Options], object] = plan.check,
+        max_queued: int,
+        max_seconds: float | None,
+        check: Callable[[Dataset, Options], object],
     ) -> None:
         """`on_end` hears of the jobs that end here. `check` refuses a request by raising."""
         self._store, self._pool, self._on_end = store, pool, on_end
@@ -80,8 +79,7 @@ class Queue:
         tags: Mapping[str, str] = {},
         actor: str = "",
     ) -> Job:
-        """Checks a request, and returns its job once that is stored. `data` may be an upload's id."""
-        check_name(name)
+        """Checks all but the name, and returns the job once it is stored. `data` may be an upload's id."""
         origin = Origin(job_id=job_id_for("train", name, request_id), tags=checked_tags(tags), actor=actor)
         job_id = origin.job_id
         if not (request_id and await self._is_repeat(name, job_id)):
@@ -159,7 +157,7 @@ class Queue:
         if self._stopping:
             raise StoppingError("The server is stopping. Send the request again.")
         most, arriving = self._max_queued, len(self._accepting)
-        if most is None or arriving + len(self._runs) < most:
+        if arriving + len(self._runs) < most:
             return
         if arriving + sum(run.job.state == "queued" for run in self._runs.values()) >= most:
             raise LimitError(f"The queue is at its limit of {most} waiting jobs. Try later, or cancel some.")

@@ -14,10 +14,8 @@ from svm_engine.model.file import dumps
 from svm_engine.store.dataset_file import unpack
 from svm_engine.training import plan
 from svm_engine.training.options import Options
-from svm_engine.training.train import train, warm_up
+from svm_engine.training.train import train
 lazy from svm_engine.jobs.cluster import connect
-
-__all__ = ["carry_out", "on_first_compile", "warm_up"]
 
 _MOST_BYTES_TO_SHARE = 2**29  # of a file: what its pieces share is larger, and Dask sends 2 GB at most
 

@@ -78,6 +78,13 @@ class Embedding:
         return Points(values, starts, columns, offsets, rows.shape[1], curve, kernel.degree, steepness), norms
 
 
+def compressed(rows: NDArray[Any], centre: NDArray[np.float64]) -> "sparse.csr_array[np.float64]":
+    """rows − centre."""
+    data, starts, columns = _compress(read_only(rows), centre)
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or SciPy widens the columns
+    return sparse.csr_array((data, columns.view(np.int32), starts), shape=rows.shape)
+
+
 def _median(sample: Rows) -> NDArray[np.float64]:
     """Unlike the mean, it is zero in a column that is mostly zeros, so sparse rows stay sparse."""
     count, width = sample.shape

@@ -28,10 +28,7 @@ class Centred:
 
     def restore(self, solution: Solution) -> Solution:
         """The same model for the rows and targets as they were given."""
-        assert solution.slope is not None
-        shift = solution.slope @ self.centre
-        fitted = solution.fitted + shift if shift else solution.fitted
-        return replace(solution, fitted=fitted, offsets=solution.offsets + self.level - shift)
+        return solution.uncentred(self.centre, self.level)
 
 
 def levelled(problem: Problem) -> tuple[Problem, float]:

@@ -87,7 +87,7 @@ class Descent:
         operator = self._operator
         if operator.is_single and isinstance(operator, TiledOperator):
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
-            if count > 4:
+            if count > 10:
                 watch.rounds += count - 1
                 return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
         return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())

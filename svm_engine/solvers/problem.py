@@ -78,6 +78,14 @@ class Solution:
     noise: float = math.inf
     """About how far an entry of `fitted` is from that of K @ beta."""
 
+    def uncentred(self, centre: Floats, level: float = 0.0) -> Self:
+        """A linear model of  rows − centre  and  targets − level,  as one of the rows and targets."""
+        assert self.slope is not None
+        shift = self.slope @ centre
+        if not shift and not level:
+            return self
+        return replace(self, fitted=self.fitted + shift, offsets=self.offsets + level - shift, noise=math.inf)
+
     @property
     def intercept(self) -> float:
         return float(self.offsets.item(0) + self.offsets.item(-1)) / 2

@@ -8,12 +8,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_engine import devices
 from svm_engine.control import Control
+from svm_engine.data import Matrix
 from svm_engine.kernels.gram import Gram, RowGram
-from svm_engine.kernels.points import Embedding
+from svm_engine.kernels.points import Embedding, compressed
 from svm_engine.kernels.precomputed import PrecomputedGram
 from svm_engine.kernels.rows import as_dense, shifted
 from svm_engine.model.machines import Machines
@@ -29,6 +31,8 @@ lazy from svm_engine.solvers import gradient
 
 type Solved = list[tuple[Problem, Solution]]
 """One for each machine."""
+
+_NARROWEST_SPARSE = 16  # columns; a row's own overhead outweighs what fewer could save
 
 
 class Fitter:
@@ -50,7 +54,7 @@ class Fitter:
         if has_gram:
             self._gram: Gram = self._gram_of(threads)
         elif isinstance(self.matrix, np.ndarray):
-            self.matrix = self.matrix.astype(np.float64, copy=False)
+            self.matrix = self._for_linear_solvers(self.matrix)
 
     def solve(self, C: float | None, control: Control, earlier: tuple[float, Solved] | None = None) -> Solved:
         """`earlier` is a lower C and what it gave, to start from."""
@@ -95,6 +99,15 @@ class Fitter:
             return RowGram(embedding, matrix, threads, partial(TorchOperator, device=self.device))
         return RowGram(embedding, matrix, threads)
 
+    def _for_linear_solvers(self, matrix: NDArray[Any]) -> Matrix:
+        """Sparse about their medians, if most values are those, as in a table's categories."""
+        if matrix.shape[1] >= _NARROWEST_SPARSE and self.params.solver != "gd":
+            embedding = Embedding(self._kernel, matrix, centred=True)
+            if embedding.is_sparse:
+                self._centre = embedding.centre
+                return compressed(matrix, embedding.centre)
+        return matrix.astype(np.float64, copy=False)
+
     def _solve(self, problems: list[Problem], control: Control) -> list[Solution]:
         if self.params.solver != "smo":
             return [self._descend(problem, control) for problem in problems]
@@ -112,9 +125,11 @@ class Fitter:
     def _descend(self, problem: Problem, control: Control) -> Solution:
         params, tol, matrix = self.params, self._tol, self.matrix
         if params.solver == "newton":
-            return newton.solve(matrix, problem, tol, control)
+            return newton.solve(matrix, problem, tol, control).uncentred(self._centre)
         if params.solver == "coordinate":
-            return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0)
+            return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0).uncentred(
+                self._centre
+            )
         steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
         if params.kernel == "linear":
             return gradient.solve(matrix, problem, tol, control, device=self.device, **steps)
@@ -124,15 +139,7 @@ class Fitter:
     def _with_slope(self, problem: Problem, solution: Solution) -> Solution:
         used = np.flatnonzero(solution.beta)
         rows, beta = self.matrix[problem.rows[used]], solution.beta[used]
-        slope = beta @ shifted(rows, self._centre)
-        away = slope @ self._centre
-        return replace(
-            solution,
-            slope=slope,
-            offsets=solution.offsets - away,
-            fitted=solution.fitted + away,
-            noise=math.inf,
-        )
+        return replace(solution, slope=beta @ shifted(rows, self._centre)).uncentred(self._centre)
 
     def machines(self, solved: Solved) -> Machines:
         solutions = [solution for _, solution in solved]

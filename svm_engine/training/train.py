@@ -5,15 +5,11 @@ import importlib
 import time
 from dataclasses import replace
 
-import numpy as np
-from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from svm_engine.control import Control
 from svm_engine.data import Dataset
-from svm_engine.model import model as prediction
 from svm_engine.model.model import Model
-from svm_engine.solvers import linear
 from svm_engine.training import notes, plan, summary
 from svm_engine.training.examples import Examples
 from svm_engine.training.fitting import Fitter, Solved, settle
@@ -93,29 +89,3 @@ def _judged(model: Model, solved: Solved, scaled: Scaled, examples: Examples, fi
     report = model.report.model_copy(update={"metrics": metrics, "trials": findings.trials})
     remarks = [*notes.notes_on(report, examples, predicted), *findings.notes]
     return replace(model, report=report.model_copy(update={"notes": remarks}))
-
-
-def warm_up() -> None:
-    """Compiles all that training runs, or loads it from the disk cache."""
-    random = np.random.default_rng(0)
-    dense = random.normal(size=(1000, 4))
-    labels = (dense[:, 0] > 0).astype(np.int64)
-    mostly_zeros = dense * (random.random(dense.shape) < 0.1)
-    for features in (
-        dense,
-        dense.astype(np.float32),
-        mostly_zeros.astype(np.float32),
-        sparse.csr_array(mostly_zeros),
-    ):
-        for tol in 1e-1, 1e-11:
-            train(
-                Dataset(features, labels),
-                Options(scale="none", tol=tol, time_limit=1e3, threads=1),
-                Control(),
-            )
-    wide = np.repeat(dense.round(), 16, axis=1)  # rows that repeat, and lines that are worth keeping
-    kernels = [(np.eye(4, dtype=dtype), "precomputed") for dtype in (np.float32, np.float64)]
-    for rows, kernel in (wide, "rbf"), (wide[:100], "rbf"), *kernels:
-        train(Dataset(rows, np.arange(len(rows)) % 3), Options.parse({"kernel": kernel}), Control())
-    prediction.warm_up()
-    linear.warm_up()

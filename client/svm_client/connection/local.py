@@ -14,7 +14,7 @@ from svm_client.errors import ServerError
 _START_SECONDS = 120
 _STOP_SECONDS = 15
 _LOG_LINES = 15
-_ACCESS_SETTINGS = ("SVM_TLS", "SVM_TOKEN")
+_ACCESS_SETTINGS = ("SVM_TLS", "SVM_TOKEN", "SVM_CREATE_TOKENS")
 """These are meant for other servers: the private folder guards this one."""
 
 

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.svm import SVC
+
+from svm_engine.model import model as prediction
+from svm_engine.model.duels import Duels
+from tests.harness.engine import blobs, fit
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_labels_are_those_of_the_whole_vote_even_where_it_is_tied(seed):
+    classes, form = 3 + seed, [np.asarray, sparse.csr_array][seed % 2]
+    X, y = blobs(seed, rows=3000, width=6, classes=classes)
+    X, options = X * (X > 0), {"C": 3, "tol": 1e-5} | ({} if seed % 3 else {"kernel": "poly", "coef0": 1})
+    model = fit(form(X[:600]), y[:600], scale="none", **options)
+    scores = SVC(**options).fit(X[:600], y[:600]).decision_function(X)
+    assert (scores.max(axis=1) < classes - 1.5).any()  # rows that no class wins outright
+
+    for rows in X, sparse.csr_array(X):
+        labels = Duels(model.machines, classes)(rows).argmax(axis=1)
+        np.testing.assert_array_equal(labels, model.decision_function(rows).argmax(axis=1))
+        assert np.mean(labels == scores.argmax(axis=1)) > 0.998
+
+
+def test_a_large_batch_of_labels_skips_machines_and_keeps_its_order(monkeypatch):
+    monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
+    X, y = blobs(0, rows=6000, width=600, classes=16, apart=0.5)
+    model = fit(X[:1000], 10 * y[:1000])
+    rows = np.tile(X, (2, 1))
+
+    labels, rough = model.answer(rows, labels_only=True)
+
+    scores = model.decision_function(rows)
+    assert np.mean(rough.max(axis=1) == 1) > 0.9
+    np.testing.assert_array_equal(labels, 10 * scores.argmax(axis=1))
