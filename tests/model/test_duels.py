@@ -25,8 +25,9 @@ def test_labels_are_those_of_the_whole_vote_even_where_it_is_tied(seed):
 
 def test_a_large_batch_of_labels_skips_machines_and_keeps_its_order(monkeypatch):
     monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
-    X, y = blobs(0, rows=6000, width=600, classes=16, apart=0.5)
-    model = fit(X[:1000], 10 * y[:1000])
+    X, y = blobs(0, rows=6000, width=3, classes=12, apart=4)
+    X = X @ np.random.default_rng(0).normal(size=(3, 500))
+    model = fit(X[:2000], 10 * y[:2000], C=10)
     rows = np.tile(X, (2, 1))
 
     labels, rough = model.answer(rows, labels_only=True)
