@@ -12,32 +12,33 @@ from numba.extending import register_jitable
 from svm_engine.kernels.gram import Gram, TiledOperator, weighted_norm
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Points
-from svm_engine.solvers.descent import FEW_VARIABLES, SMALLEST_WORKING_SET
+from svm_engine.solvers.descent import FEW_VARIABLES
 from svm_engine.solvers.finish import finish
 from svm_engine.solvers.merging import pooled
 from svm_engine.solvers.pairwise import suits_single
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
-from svm_engine.solvers.rounds import run_rounds_compiled
+from svm_engine.solvers.rounds import USUAL_WORKING_SET, run_rounds_compiled
 from svm_engine.solvers.variables import Variables, slopes_of
 
 _ROUNDS = 24
-_WORK_PER_ROUND = 4e7  # multiply-adds, of a whole batch
+_MOST_WORK = 4e7  # multiply-adds in one problem's round; a larger one repays more threads
+_WORK_PER_BATCH = 2.5e8  # in a round of each, as a batch never looks at the clock
 
 
 def capacity(gram: Gram, variables: int) -> int:
-    """How many problems of that size make a batch; 0 if even one is too much."""
+    """How many problems of that size a batch takes; 0 if they are too large."""
     operator = gram.fast
     if not isinstance(operator, TiledOperator) or variables > FEW_VARIABLES:
         return 0
-    entries = variables * min(variables, SMALLEST_WORKING_SET) + 5000  # even the smallest costs so many
-    return int(_WORK_PER_ROUND / (entries * operator.work_per_entry))
+    entries = variables * min(variables, USUAL_WORKING_SET) + 5000  # even the smallest costs so many
+    work = entries * operator.work_per_entry
+    return int(_WORK_PER_BATCH / work) if work < _MOST_WORK else 0
 
 
-def suits(gram: Gram, problems: Sequence[Problem], tol: float) -> bool:
-    """They must be small, have one group, and start where the gradient is known."""
-    if problems[0].split or not capacity(gram, max(len(problem.rows) for problem in problems)):
-        return False
-    return all(not np.count_nonzero(p.start) if p.fitted is None else p.noise < tol / 8 for p in problems)
+def suits(gram: Gram, problem: Problem, tol: float) -> bool:
+    """It must be small, have one group, and start where the gradient is known."""
+    is_known = not np.count_nonzero(problem.start) if problem.fitted is None else problem.noise < tol / 8
+    return is_known and not problem.split and capacity(gram, len(problem.rows)) > 0
 
 
 def attempt(gram: Gram, problems: Sequence[Problem], tol: float) -> list[Solution]:
@@ -72,7 +73,7 @@ def _attempt(
     count = len(starts) - 1
     fitted, offsets, facts = np.empty(len(targets)), np.empty((count, 1)), np.empty((count, 4))
     # numba would compile the rounds once more for constants.
-    limits = np.intp(SMALLEST_WORKING_SET), np.intp(_ROUNDS), np.intp(1)
+    limits = np.intp(USUAL_WORKING_SET), np.intp(_ROUNDS), np.intp(1)
     for at in range(count):
         own = slice(starts[at], starts[at + 1])
         v = _span_of(joined, own)

@@ -13,7 +13,7 @@ from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, part_of, put_back, slopes_of, survey
 
 FEW_VARIABLES = 2500
-SMALLEST_WORKING_SET, _LARGEST_WORKING_SET = 320, 1984
+_LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.85  # the share of the variables that can still move
 _LARGEST_PART = 2**15  # variables whose state stays in the processor's cache from round to round
@@ -67,7 +67,7 @@ class Descent:
 
     def _working_set_size(self, count: int, free: int) -> int:
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
-        size = 960 if count > 8000 else 448 if count > FEW_VARIABLES else SMALLEST_WORKING_SET
+        size = 960 if count > 8000 else 448 if count > FEW_VARIABLES else rounds.USUAL_WORKING_SET
         if size < count <= self._largest_size and 2 * free > count:
             return count  # with most variables free, a smaller one goes in circles
         return min(max(size, self._least_size), self._largest_size)

@@ -14,6 +14,8 @@ from svm_engine.kernels.turns import give_way
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.variables import Slopes, Variables
 
+_CHEAP_BURSTS = 4  # they cost about what another round's block would
+
 
 class Subproblem(NamedTuple):
     """Maximise  gradient·Δ − ½ ΔᵀKΔ  with beta + Δ between lower and upper, and each group's ΣΔ = 0."""
@@ -70,8 +72,11 @@ def subproblem(v: Variables, slopes: Slopes, chosen: Indices) -> Subproblem:
 
 
 @compiled
-def step_pairs(block: NDArray[Any], sub: Subproblem, stop: float, budget: int) -> bool:
-    """Moves `sub.beta` until the violation is under `stop`. Tells whether `budget` steps were enough."""
+def step_pairs(block: NDArray[Any], sub: Subproblem, goal: float, stop: float, budget: int) -> bool:
+    """Moves `sub.beta` until the violation is under `stop`, or under `goal` if that takes little longer.
+
+    Tells whether `budget` steps were enough.
+    """
     width, group_count = block.shape[1], sub.groups.max() + 1
     space = aligned((3 + 2 * group_count) * width, block).reshape(-1, width)
     space[:3], space[3:] = 0, np.inf
@@ -80,9 +85,9 @@ def step_pairs(block: NDArray[Any], sub: Subproblem, stop: float, budget: int) -
         state.gradient[t], state.diagonal[t], state.position[t] = sub.gradient[t], block[t, t], t
         _mark_bounds(state, sub, t)
     burst, older, old = max(100, len(sub.beta) // 2), sub.beta.copy(), sub.beta.copy()
-    for _ in range(budget // burst):
+    for done in range(budget // burst):
         give_way()
-        if _iterate(block, sub, state, stop, burst):
+        if _iterate(block, sub, state, goal if done < _CHEAP_BURSTS else stop, burst):
             return True
         _leap(block, sub, state, _way_from(older, block, sub, state))
         older, old = old, sub.beta.copy()

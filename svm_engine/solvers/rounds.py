@@ -20,6 +20,7 @@ from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, slopes_of
 
+USUAL_WORKING_SET = 320
 STEPS_PER_VARIABLE = 200
 """A working set that needs more is too ill-conditioned for pairwise steps."""
 
@@ -32,13 +33,16 @@ def run_rounds(
         slopes = slopes_of(v)
         if slopes.violation < tol:
             break
-        chosen = choose(operator, v, slopes, chosen, size)
+        wanted = size
+        if size == USUAL_WORKING_SET < len(v.beta):  # with few variables free, its block is most of the work
+            wanted = min(size, 64 * max(len(v.beta) // 512, 2 + slopes.free // 32))
+        chosen = choose(operator, v, slopes, chosen, wanted)
         sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen], threads)
         add_ridge(block, v, chosen)
         # Solving closely pays only once the variables are free, and will not be thrown to a bound.
         left = 0.0 if len(chosen) == len(v.beta) else 0.05 if 2 * slopes.free > size else 0.2
         stop = max(0.5 * tol, left * slopes.violation)
-        solved = step_pairs(block, sub, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
+        solved = step_pairs(block, sub, 0.5 * tol, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
         centres, weights = accept(v, chosen, sub)
         operator.product(v.rows, centres, weights, v.gradient, threads)
         if not solved:

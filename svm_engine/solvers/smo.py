@@ -30,17 +30,19 @@ def solve(gram: Gram, problems: Sequence[Problem], tol: float, control: Control)
 
 
 def _solve_each(gram: Gram, problems: Sequence[Problem], tol: float, control: Control) -> list[Solution]:
-    if control.out_of_time() or not batch.suits(gram, problems, tol):
-        return [_solve(gram, problem, tol, control) for problem in problems]
-    solutions = batch.attempt(gram, problems, tol)
-    for at, (problem, first) in enumerate(zip(problems, solutions, strict=True)):
-        if first.stop_reason != "converged":
-            is_sound = first.noise < 1  # or rounding has swamped the problem itself
-            solutions[at] = _solve(gram, problem.resumed(first) if is_sound else problem, tol, control)
-    return solutions
+    quick = {at: p for at, p in enumerate(problems) if batch.suits(gram, p, tol)}
+    firsts: dict[int, Solution] = {}
+    if quick and not control.out_of_time():
+        firsts.update(zip(quick, batch.attempt(gram, list(quick.values()), tol), strict=True))
+    return [_solve(gram, problem, firsts.get(at), tol, control) for at, problem in enumerate(problems)]
 
 
-def _solve(gram: Gram, problem: Problem, tol: float, control: Control) -> Solution:
+def _solve(gram: Gram, problem: Problem, first: Solution | None, tol: float, control: Control) -> Solution:
+    """`first` is how far a batch got."""
+    if first and first.stop_reason == "converged":
+        return first
+    if first and first.noise < 1:  # or rounding has swamped the problem itself
+        problem = problem.resumed(first)
     run = _Run(gram, problem, tol, control)
     reason = run.in_single() or run.in_double()
     v = run.variables

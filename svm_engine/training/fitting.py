@@ -75,8 +75,10 @@ class Fitter:
 
         if self._machines_are_tiny():
             control = control.limited(None, threads=1)
+        count, threads = self._problems.count, control.threads()
         size = batch.capacity(self._gram, self._problems.largest) if solver == "smo" else 1
-        batches = list(itertools.batched(range(self._problems.count), max(1, size), strict=False))
+        size = min(size, count // (6 * threads)) if threads > 1 else size  # several for each thread
+        batches = list(itertools.batched(range(count), max(1, size), strict=False))
         return list(itertools.chain.from_iterable(control.map(solve_some, batches)))
 
     def _machines_are_tiny(self) -> bool:
