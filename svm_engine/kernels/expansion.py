@@ -15,7 +15,7 @@ from svm_engine.kernels.panels import Panels
 from svm_engine.kernels.points import Embedding, Points
 from svm_engine.kernels.rows import Rows, as_dense, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
-from svm_engine.kernels.tile import TILE_CENTRES
+from svm_engine.kernels.tile import TERMS_AT_ONCE, TILE_CENTRES
 
 _FEWEST_FOR_SINGLE = 64  # support vectors; with fewer, a row in float64 takes a fraction of a microsecond
 
@@ -80,7 +80,8 @@ def _cut_into_runs(weights: Any, dtype: np.dtype[Any]) -> sweeps.Runs:
     tiles, machines = places // TILE_CENTRES, np.arange(weights.shape[0]).repeat(np.diff(weights.indptr))
     order = np.argsort(tiles, kind="stable")
     tiles, machines = tiles[order], machines[order]
-    starts = np.flatnonzero(np.diff(tiles * weights.shape[0] + machines, prepend=-1))
+    positions, is_first = np.arange(len(order)), np.diff(tiles * weights.shape[0] + machines, prepend=-1) != 0
+    starts = np.flatnonzero((positions - np.maximum.accumulate(positions * is_first)) % TERMS_AT_ONCE == 0)
     return sweeps.Runs(
         lines=weights.shape[0],
         used=used,

@@ -17,13 +17,12 @@ from svm_engine.kernels.narrow import narrow, prefer_narrow_registers, spliced
 from svm_engine.kernels.points import EXP2, Embedding, Points
 from svm_engine.kernels.simd import VECTOR_BYTES, fma, item, lanes, load, splat, store
 from svm_engine.kernels.sweeps import empty_block
-from svm_engine.kernels.tile import TILE_CENTRES, Indices, aligned, kernel_values
+from svm_engine.kernels.tile import TERMS_AT_ONCE, Indices, aligned, kernel_values
 
 type Floats = NDArray[np.float64]
 type Pass = Callable[[Floats, Floats], bool]
 """Takes rows, fills machines by rows, and tells whether both are finite. Nothing checks their shapes."""
 
-_TERMS = TILE_CENTRES  # that a lane adds up before float64 takes over, as in a tile
 _kernel_values = spliced(kernel_values)
 
 
@@ -100,9 +99,9 @@ def _expand(
     tile, sums = aligned(height, panels), aligned(machines * count * height, panels)
     shape = _Curve(curve, degree)
     out[:] = 0
-    for first in range(0, len(first_runs) - 1, _TERMS):
+    for first in range(0, len(first_runs) - 1, TERMS_AT_ONCE):
         sums[:] = 0
-        some = first_runs[first : first + _TERMS + 1]
+        some = first_runs[first : first + TERMS_AT_ONCE + 1]
         _sweep(panels[first * (1 + width) * height :], factors, some, run_machines, shape, points, tile, sums)
         for machine in range(machines):
             for i in range(count):

@@ -9,6 +9,7 @@ from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Points
 from svm_engine.kernels.simd import add_to, fma, item, lanes, load, splat, store
 from svm_engine.kernels.tile import (
+    TERMS_AT_ONCE,
     TILE_CENTRES,
     Indices,
     aligned,
@@ -24,7 +25,7 @@ type Floats = NDArray[np.float64]
 
 
 class Runs(NamedTuple):
-    """A sparse matrix of weights, machines by centres, cut into runs of one machine within one tile."""
+    """A sparse matrix of weights, machines by centres, cut into short runs of one machine within one tile."""
 
     lines: int
     """One for each machine."""
@@ -89,12 +90,14 @@ def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Fl
         for start in range(0, len(centre_rows), TILE_CENTRES):
             some = centre_rows[start : start + TILE_CENTRES]
             fill_tile(points, some, space)
-            total = splat(factors, 0)
-            for j in range(len(some)):
-                total = fma(
-                    kernel_values(points, space.tile, j), splat(total, item(factors, start + j)), total
-                )
-            add_to(sums, 0, total)
+            for few in range(0, len(some), TERMS_AT_ONCE):
+                total = splat(factors, 0)
+                for j in range(few, min(few + TERMS_AT_ONCE, len(some))):
+                    factor = splat(total, item(factors, start + j))
+                    total = fma(kernel_values(points, space.tile, j), factor, total)
+                store(space.tile, few * height, total)
+            for few in range(0, len(some), TERMS_AT_ONCE):  # in the loop above, this would stall it
+                add_to(sums, 0, load(space.tile, few * height))
             left = count_down(left, turn)
         unpack(points, panel_rows, space)
         target = out[first : first + height]

@@ -32,6 +32,8 @@ from svm_engine.kernels.simd import (
 type Indices = NDArray[np.intp]
 
 TILE_CENTRES = 72  # a multiple of six, and few enough that the tile stays in the first-level cache
+TERMS_AT_ONCE = 12
+"""That float32 adds up before float64 takes over. A longer sum of one sign rounds more than its terms do."""
 _FEATURES_AT_ONCE = 1024  # few enough that their part of the panel stays in the second-level cache
 _WIDEST_UNMAPPED = 1024  # sparse features that can each keep a vector of the panel to themselves
 

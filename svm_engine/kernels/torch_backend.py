@@ -19,7 +19,7 @@ from svm_engine.kernels.points import EXP2, POWER, Embedding, Points
 from svm_engine.kernels.rows import Rows, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
 
-TILE_ROWS, TILE_CENTRES = 2**16, 2**10  # 256 MB in float32, and sums short enough to stay accurate
+TILE_ROWS, TILE_CENTRES = 2**15, 2**10  # 256 MB in float64
 _SPEED_UP = 100  # over one core, roughly
 
 
@@ -59,11 +59,11 @@ class DevicePoints:
         return t.pow_(form.degree) if form.curve == POWER else t.tanh_()
 
     def weighted_sums(self, centres: Self, weights: torch.Tensor) -> Floats:
-        """weights @ K(centres, these points), a tile at a time."""
+        """weights @ K(centres, these points), a tile at a time, summed in float64."""
         sums = torch.zeros((len(weights), len(self)), dtype=torch.float64, device=weights.device)
         for some in _slices(len(self), TILE_ROWS):
             for few in _slices(len(centres), TILE_CENTRES):
-                sums[:, some] += weights[:, few] @ self[some].against(centres[few])
+                sums[:, some] += weights[:, few] @ self[some].against(centres[few]).double()
         return _fetched(sums)
 
 
@@ -79,7 +79,7 @@ class TorchOperator(PointOperator):
         return _fetched(padded.against(padded[: len(rows)]))
 
     def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
-        factors, others = self._points.values.new_tensor(weights[None]), self._take(centres)
+        factors, others = torch.tensor(weights[None], device=self._device), self._take(centres)
         for some in _slices(len(rows), TILE_ROWS):
             out[some] += self._take(rows[some]).weighted_sums(others, factors)[0]
 
@@ -96,7 +96,7 @@ class TorchExpansion:
         centres, _ = precise_enough(self._embedding, vectors, weights, tolerance)
         self._dtype, self._by_differences = centres.values.dtype, centres.steepness != 0
         self._centres = DevicePoints.of(centres, device)
-        self._weights = self._centres.values.new_tensor(weights.toarray())
+        self._weights = torch.tensor(weights.toarray(), dtype=torch.float64, device=device)
 
     def __call__(self, rows: Rows) -> Floats:
         points, _ = self._embedding.points(rows, self._dtype, by_differences=self._by_differences)

@@ -33,7 +33,7 @@ class Duels:
         owners = np.zeros(len(machines.support), np.intp)
         owners[entries.col] = pairs[entries.row, (entries.data > 0).astype(np.intp)]
         shares = 1 / np.bincount(owners)[owners], (owners, np.arange(len(owners)))
-        self._means = sparse.csr_array(shares, (classes, len(owners))) @ machines.vectors
+        self._means = as_dense(sparse.csr_array(shares, (classes, len(owners))) @ machines.vectors)
         """Of each class's support vectors."""
 
     def __call__(self, matrix: Matrix) -> Floats:
@@ -52,10 +52,10 @@ class Duels:
         return scores
 
     def _nearest_means(self, matrix: Matrix) -> NDArray[np.intp]:
-        if isinstance(matrix, np.ndarray) and isinstance(self._means, np.ndarray):
+        if isinstance(matrix, np.ndarray):
             products = np.vecdot(matrix[:, None], self._means)  # `@` would leave BLAS's threads spinning
         else:
-            products = as_dense(matrix @ self._means.T)
+            products = matrix @ self._means.T
         return np.argmax(products - (self._means**2).sum(axis=1) / 2, axis=1)
 
     def _winners(self, matrix: Matrix, code: int) -> NDArray[np.intp]:

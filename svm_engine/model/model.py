@@ -61,7 +61,10 @@ class Model(Portable):
         return np.exp(self.calibration.log_probabilities(decision_values))
 
     def answer(self, features: Any, labels_only: bool = False) -> tuple[Column, Floats]:
-        """The predictions and the decision values at once. `labels_only` lets the values be rough."""
+        """The predictions and the decision values at once.
+
+        With `labels_only`, the values may be any that give the same predictions.
+        """
         decisions = self._decisions(as_features(features), labels_only)
         if self.report.task == "regress":
             return decisions, decisions
@@ -91,8 +94,8 @@ class Model(Portable):
         classes, step = len(self.report.classes), self._rows_per_piece
         if classes == 2:
             return self._screen or self.decide, step
-        if self.report.params.get("multiclass") == "ovo" and (vectors := self.machines.vectors) is not None:
-            most = _VALUES_PER_DUEL_PIECE / (classes**2 / 2 + vectors.size / max(1, vectors.shape[0]))
+        if self.report.params.get("multiclass") == "ovo":
+            most = _VALUES_PER_DUEL_PIECE / (len(self.machines.intercepts) + self.transform.output_width)
             rows = math.ceil(count / usable_cores() / math.ceil(count / usable_cores() / most))
             if rows >= classes * max(_ROWS_PER_DUEL, _WORK_PER_DUEL / self.work_per_row) and self._duels:
                 return self._duels, rows

@@ -13,6 +13,7 @@ from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, part_of, put_back, slopes_of, survey
 
 FEW_VARIABLES = 2500
+_USUAL = rounds.Limits()
 _LARGEST_WORKING_SET = 1984
 _WORK_PER_CALL = 2.4e8  # multiply-adds between two looks at the clock
 _SHRINK_BELOW = 0.85  # the share of the variables that can still move
@@ -67,7 +68,7 @@ class Descent:
 
     def _working_set_size(self, count: int, free: int) -> int:
         # An odd number of vectors: lines that are a power of two apart would share too few cache sets.
-        size = 960 if count > 8000 else 448 if count > FEW_VARIABLES else rounds.USUAL_WORKING_SET
+        size = 960 if count > 8000 else 448 if count > FEW_VARIABLES else _USUAL.size
         if size < count <= self._largest_size and 2 * free > count:
             return count  # with most variables free, a smaller one goes in circles
         return min(max(size, self._least_size), self._largest_size)
@@ -84,13 +85,14 @@ class Descent:
         self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch"
     ) -> tuple[Indices, bool]:
         """Small rounds run several at a time, compiled; large ones share out their kernel work."""
-        operator = self._operator
+        operator, limits = self._operator, _USUAL if size == _USUAL.size else rounds.Limits(size, size)
         if operator.is_single and isinstance(operator, TiledOperator):
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
             if count > 10:
                 watch.rounds += count - 1
-                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, size, count, 1)  # type: ignore[arg-type]
-        return rounds.run_rounds(operator, v, chosen, tol, size, 1, self._control.threads())
+                limits = limits._replace(rounds=count)
+                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, limits, 1)  # type: ignore[arg-type]
+        return rounds.run_rounds(operator, v, chosen, tol, limits, self._control.threads())
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:
         self._least_size = len(v.beta) if len(v.beta) <= _LARGEST_WORKING_SET else 960

@@ -4,7 +4,7 @@ The same source runs in two ways. Interpreted, it drives any operator, on any nu
 it drives the CPU's points directly, so that many small problems side by side never wait for the GIL.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -20,29 +20,35 @@ from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.selection import choose
 from svm_engine.solvers.variables import Variables, slopes_of
 
-USUAL_WORKING_SET = 320
-STEPS_PER_VARIABLE = 200
-"""A working set that needs more is too ill-conditioned for pairwise steps."""
+
+class Limits(NamedTuple):
+    least_size: int = 128
+    size: int = 320
+    """Of a working set. It is smaller only while there are few variables, and few of them are free."""
+    rounds: int = 1
+    steps: int = 200
+    """For each variable. A working set that needs more is too ill-conditioned for pairwise steps."""
 
 
 def run_rounds(
-    operator: Operator, v: Variables, chosen: Indices, tol: float, size: int, count: int, threads: int
+    operator: Operator, v: Variables, chosen: Indices, tol: float, limits: Limits, threads: int
 ) -> tuple[Indices, bool]:
-    """Up to `count` rounds. Gives the last working set, and whether pairwise steps could solve it."""
-    for _ in range(count):
+    """Gives the last working set, and whether pairwise steps could solve it."""
+    for _ in range(limits.rounds):
         slopes = slopes_of(v)
         if slopes.violation < tol:
             break
-        wanted = size
-        if size == USUAL_WORKING_SET < len(v.beta):  # with few variables free, its block is most of the work
-            wanted = min(size, 64 * max(len(v.beta) // 512, 2 + slopes.free // 32))
-        chosen = choose(operator, v, slopes, chosen, wanted)
+        size = limits.size
+        if size < len(v.beta):
+            enough = max(limits.least_size + 2 * slopes.free, len(v.beta) // 8)
+            size = min(size, enough - enough % 64)  # whole vectors
+        chosen = choose(operator, v, slopes, chosen, size)
         sub, block = subproblem(v, slopes, chosen), operator.block(v.rows[chosen], threads)
         add_ridge(block, v, chosen)
         # Solving closely pays only once the variables are free, and will not be thrown to a bound.
-        left = 0.0 if len(chosen) == len(v.beta) else 0.05 if 2 * slopes.free > size else 0.2
+        left = 0.0 if len(chosen) == len(v.beta) else 0.05 if 2 * slopes.free > limits.size else 0.2
         stop = max(0.5 * tol, left * slopes.violation)
-        solved = step_pairs(block, sub, 0.5 * tol, stop, STEPS_PER_VARIABLE * max(len(chosen), 100))
+        solved = step_pairs(block, sub, 0.5 * tol, stop, limits.steps * max(len(chosen), 100))
         centres, weights = accept(v, chosen, sub)
         operator.product(v.rows, centres, weights, v.gradient, threads)
         if not solved:

@@ -13,6 +13,8 @@ from svm_engine.kernels.jit import compiled, summing
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.variables import Slopes, Variables, group_span, level_of
 
+_TIED_BITS = 40  # of a float's 52, so merits within 0.03% count as equal
+
 
 @register_jitable  # type: ignore[untyped-decorator]
 def choose(operator: Operator, v: Variables, slopes: Slopes, previous: Indices, size: int) -> Indices:
@@ -82,10 +84,12 @@ def _neighbourhood(v: Variables, slopes: Slopes, urgency: Floats, nearness: Floa
 
     Urgency counts a little too: in many dimensions, where all rows are about as far, it then decides.
     """
+    riser = faller = 0
     typical, merits = _mean_of_positive(urgency), np.zeros(len(urgency))
     for i in range(len(merits)):
         if urgency[i] >= 0:
-            merits[i] = (urgency[i] / typical + 1) / (np.log(nearness[i] + 1e-30) ** 4 + 1e-30)
+            squared_distance = -np.log(nearness[i] + 1e-30)
+            merits[i] = (urgency[i] / typical + 1) / (squared_distance**4 + 1e-30)
     for group in range(len(slopes.top)):  # with the steepest pair, a round cannot fail to gain
         for i in range(*group_span(v, group)):
             if slopes.up[i] == slopes.top[group]:
@@ -100,14 +104,14 @@ def _neighbourhood(v: Variables, slopes: Slopes, urgency: Floats, nearness: Floa
 def _highest(merits: Floats, size: int) -> Indices:
     """The positions of up to `size` positive merits, the highest but for near ties."""
     ranks = merits.view(np.int64)  # positive floats are in the order of their bits
-    bar, step = 0, 1 << 62
-    while step >> 40:
-        bar += step * (_count_above(ranks, bar + step) >= size)
-        step >>= 1
-    chosen, count, ties = np.empty(size, np.intp), 0, size - _count_above(ranks, bar + 2 * step)
+    bar = 0  # the highest that `size` of them pass, found bit by bit
+    for bit in range(62, _TIED_BITS - 1, -1):
+        bar += (_count_above(ranks, bar + (1 << bit)) >= size) << bit
+    clear = bar + (1 << _TIED_BITS)
+    chosen, count, ties = np.empty(size, np.intp), 0, size - _count_above(ranks, clear)
     for i in range(len(ranks)):
-        is_tie = bar < ranks[i] <= bar + 2 * step
-        if ranks[i] > bar + 2 * step or (is_tie and ties):
+        is_tie = bar < ranks[i] <= clear
+        if ranks[i] > clear or (is_tie and ties):
             chosen[count] = i
             count, ties = count + 1, ties - is_tie
     return chosen[:count]

@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from svm_engine.model import model as prediction
+from svm_engine.model import products
 from svm_engine.model.duels import Duels
 from tests.harness.engine import blobs, fit
 
@@ -35,3 +36,14 @@ def test_a_large_batch_of_labels_skips_machines_and_keeps_its_order(monkeypatch)
     scores = model.decision_function(rows)
     assert np.mean(rough.max(axis=1) == 1) > 0.9
     np.testing.assert_array_equal(labels, 10 * scores.argmax(axis=1))
+
+
+def test_full_rows_go_to_a_sparse_model_in_pieces_that_it_can_expand(monkeypatch):
+    monkeypatch.setattr(products, "MOST_VALUES", 2**22)
+    X, y = blobs(0, rows=2400, width=3, classes=12, apart=4)
+    X = sparse.hstack([X, sparse.random_array((2400, 100), density=0.02, rng=0) / 10], format="csr")
+    model, rows = fit(sparse.csr_array(X), y, polynomial_features=2, scale="none"), X.toarray() + 1e-3
+
+    labels = model.predict(np.tile(rows, (5, 1)))
+
+    np.testing.assert_array_equal(labels[:2400], model.decision_function(rows).argmax(axis=1))

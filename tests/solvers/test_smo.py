@@ -9,7 +9,7 @@ from svm_engine.kernels.gram import RowGram
 from svm_engine.kernels.points import Embedding
 from svm_engine.solvers import selection, smo
 from svm_engine.training import formulations, warm_starts
-from tests.harness.engine import blobs, fit, kernel_matrix, plain_gap, plain_violation, wave
+from tests.harness.engine import blobs, fit, kernel_matrix, plain_gap, plain_values, plain_violation, wave
 
 TOL = 1e-3
 
@@ -78,3 +78,18 @@ def test_rounding_does_not_pile_up_along_a_path_of_C(rows):
         [solution] = smo.solve(gram, [problem], TOL, Control())
         assert_solves(problem, solution, X, 0.5)
         problem = warm_starts.started_from(problem, solution, problem_of(np.arange(rows), y, C), 3.0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_of_one_sign_in_a_row_do_not_round_past_the_tolerance(seed):
+    random = np.random.default_rng(10 + seed)
+    X = random.normal(size=(1200, 2))
+    y = X[:, 0] + random.normal(size=1200) > 0
+    X, y = X[np.argsort(y)], np.sort(y)
+
+    model = fit(X, y, C=30, gamma=0.03, scale="none")  # every kernel value is near 1
+
+    assert model.report.converged and plain_violation(model, X, y) < 1.3 * TOL
+    exact = plain_values(model, X)[0]
+    assert abs(model.decision_function(X) - exact).max() < TOL
+    assert max(abs(model.decision_function(X[i : i + 1])[0] - exact[i]) for i in range(50)) < TOL
