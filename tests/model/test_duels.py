@@ -41,7 +41,7 @@ def test_a_large_batch_of_labels_skips_machines_and_keeps_its_order(monkeypatch)
 def test_full_rows_go_to_a_sparse_model_in_pieces_that_it_can_expand(monkeypatch):
     monkeypatch.setattr(products, "MOST_VALUES", 2**22)
     X, y = blobs(0, rows=2400, width=3, classes=12, apart=4)
-    X = sparse.hstack([X, sparse.random_array((2400, 100), density=0.02, rng=0) / 10], format="csr")
+    X = sparse.hstack([X, sparse.random_array((2400, 100), density=0.15, rng=0) / 10], format="csr")
     model, rows = fit(sparse.csr_array(X), y, polynomial_features=2, scale="none"), X.toarray() + 1e-3
 
     labels = model.predict(np.tile(rows, (5, 1)))
