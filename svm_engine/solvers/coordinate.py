@@ -95,7 +95,9 @@ class _Descent:
         # Nearly equal rows with opposite labels creep to their bounds, at a pace that ignores C.
         laggards = active[violations > _LAGGING * worst]
         if 0 < len(laggards) * _EXTRA_STEPS < len(active):
-            self._visit(np.tile(laggards, _EXTRA_STEPS))
+            self._visit(np.tile(laggards, 2))  # which is enough for all others
+            creeping = laggards[self.violations[laggards] > _LAGGING**2 * worst]
+            self._visit(np.tile(creeping, _EXTRA_STEPS))
         return np.asarray(active[violations > -_REACH * worst])
 
     def _visit(self, order: Indices) -> float:
