@@ -113,7 +113,7 @@ def run(
     lineup: Lineup = KERNEL_PEERS,
 ) -> None:
     """`spelling` shows how a case is written. Its first part is the set."""
-    arguments = _parse_arguments(description, spelling, cases, lineup)
+    arguments = parse_arguments(argparse.ArgumentParser(description=description), spelling, cases, lineup)
     versions, results = peer_versions(arguments.peer_python, lineup.packages), []
     with start_server() as server, start_peers(arguments.peer_python, PATIENCE, lineup.lanes) as peers:
         for case in arguments.cases:
@@ -124,10 +124,10 @@ def run(
         report.write_json(arguments.json, peer_versions=versions, results=results)
 
 
-def _parse_arguments(
-    description: str | None, spelling: str, cases: Sequence[str], lineup: Lineup
+def parse_arguments(
+    parser: argparse.ArgumentParser, spelling: str, cases: Sequence[str], lineup: Lineup = KERNEL_PEERS
 ) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
+    """The parser's own, and those of every benchmark that races peers on the public sets."""
     add = parser.add_argument
     add("cases", nargs="*", default=cases, metavar=spelling, help=f"default: {' '.join(cases)}")
     add("--data", type=Path, default=datasets.DEFAULT_FOLDER, metavar="DIR", help="holds each SET.npz")

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks import chart, datasets, report
-from benchmarks.peers import DEFAULT_PYTHON, Finished, Peers, Race, finishers, peer_versions, start_peers
+from benchmarks.contest import parse_arguments
+from benchmarks.peers import Finished, Peers, Race, finishers, peer_versions, start_peers
 from benchmarks.report import milliseconds, seconds, times
 from benchmarks.service import Training, start_server, time_training
 from benchmarks.timing import best_run
@@ -120,29 +121,12 @@ def markdown(results: list[Result], versions: dict[str, str]) -> str:
     )
 
 
-def parse_arguments() -> argparse.Namespace:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("cases", nargs="*", default=CASES, metavar="SET:C", help=f"default: {' '.join(CASES)}")
-    add("--data", type=Path, default=datasets.DEFAULT_FOLDER, metavar="DIR", help="holds each SET.npz")
-    add("--peer-python", type=Path, default=DEFAULT_PYTHON, metavar="PATH", help="has the peers installed")
     add("--patience", type=float, default=1.25, help="stop a peer at this multiple of the fastest; 0: never")
-    add("--json", type=Path, metavar="FILE", help="also write the figures here")
     add("--chart", type=Path, metavar="PNG", help="also draw the ratios here")
-    arguments = parser.parse_args()
-    for case in arguments.cases:
-        name, _, C = case.partition(":")
-        if not C:
-            parser.error(f"a case is a set and a C, such as magic:10, not {case!r}")
-        if not (arguments.data / f"{name}.npz").exists():
-            parser.error(f"{arguments.data} has no {name}.npz; name the folder of sets with --data")
-    if not arguments.peer_python.exists():
-        parser.error(f"{arguments.peer_python} does not exist; `make benchmark` installs the peers")
-    return arguments
-
-
-def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments(parser, "SET:C", CASES)
     versions = peer_versions(arguments.peer_python)
     with start_server() as server, start_peers(arguments.peer_python, arguments.patience) as peers:
         results = [measure(case, arguments.data, server.client, peers) for case in arguments.cases]

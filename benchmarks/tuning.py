@@ -16,6 +16,7 @@ import numpy as np
 from sklearn.metrics import log_loss
 
 from benchmarks import datasets, peers, report
+from benchmarks.contest import parse_arguments
 from benchmarks.datasets import Split
 from benchmarks.kernel import PEER_CACHE_MB
 from benchmarks.report import seconds, times
@@ -145,27 +146,8 @@ def markdown(results: list[Result], versions: dict[str, str]) -> str:
     return "\n\n".join([*parts, f"{report.machine()}; {libraries}"])
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("cases", nargs="*", default=CASES, metavar="SET:ROWS", help=f"default: {' '.join(CASES)}")
-    add("--data", type=Path, default=datasets.DEFAULT_FOLDER, metavar="DIR", help="holds each SET.npz")
-    add("--peer-python", type=Path, default=peers.DEFAULT_PYTHON, metavar="PATH", help="has the peers")
-    add("--json", type=Path, metavar="FILE", help="also write the figures here")
-    arguments = parser.parse_args()
-    for case in arguments.cases:
-        name, _, rows = case.partition(":")
-        if not rows.isdecimal():
-            parser.error(f"a case is a set and a number of training rows, such as magic:8000, not {case!r}")
-        if not (arguments.data / f"{name}.npz").exists():
-            parser.error(f"{arguments.data} has no {name}.npz; name the folder of sets with --data")
-    if not arguments.peer_python.exists():
-        parser.error(f"{arguments.peer_python} does not exist; `make benchmark` installs the peers")
-    return arguments
-
-
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments(argparse.ArgumentParser(description=__doc__), "SET:ROWS", CASES)
     python, versions = arguments.peer_python, peers.peer_versions(arguments.peer_python)
     with start_server() as server, peers.start_peers(python, patience=1.25) as racing:
         results = [measure(case, arguments.data, server.client, racing, python) for case in arguments.cases]
