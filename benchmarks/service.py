@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 
@@ -65,6 +66,7 @@ def start_server(*flags: str) -> Iterator[Server]:
                 client.train("iris", *load_iris(return_X_y=True))
                 first_model_seconds = time.perf_counter() - start
                 _wait_until_ready(address)
+                _wait_until_quiet(psutil.Process(process.pid))
                 yield Server(client, process.pid, ready_seconds, first_model_seconds)
 
 
@@ -72,6 +74,12 @@ def _wait_until_ready(address: str) -> None:
     settings = read_settings(["--listen", address])
     while not is_ready(settings):
         time.sleep(0.05)
+
+
+def _wait_until_quiet(server: psutil.Process) -> None:
+    """The other workers start once the first is warm."""
+    while any(worker.cpu_percent(0.1) for worker in server.children()):
+        pass
 
 
 def _announced_address(process: subprocess.Popen[str]) -> str:

@@ -9,6 +9,7 @@ from svm_engine.kernels import sweeps
 from svm_engine.kernels.gram import Floats, Indices, Operator, TiledOperator
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.simd import item
+from svm_engine.kernels.tile import aligned
 
 _WORTH_KEEPING = 64  # multiply-adds for each value; fewer take less time than a read from memory
 _BYTES = 256 << 20
@@ -30,10 +31,10 @@ class CachedOperator:
         self._operator, self._rows = operator, rows
         self.is_single, self.is_radial, self.noise = operator.is_single, operator.is_radial, operator.noise
         values = operator.points.values
-        # The system hands over each page only when it is first written.
-        self._lines = sweeps.empty_block(
-            min(len(rows), _BYTES // (len(rows) * values.itemsize)), len(rows), values
-        )
+        stride = sweeps.empty_block(0, len(rows), values).shape[1]
+        room = min(len(rows), _BYTES // (stride * values.itemsize))
+        # The system hands over each page when it is first written. NumPy, unlike numba, asks for huge ones.
+        self._lines = aligned(room * stride, values).reshape(room, stride)
         self._used = 0
         self._line_of = np.full(len(operator.points.offsets), -1)
         self._place_of = np.empty_like(self._line_of)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from svm_engine.kernels.jit import leaf
@@ -50,7 +51,7 @@ class Workspace(NamedTuple):
     """Sparse, by differences: one centre, spread over the slots."""
 
 
-@njit  # type: ignore[untyped-decorator]
+@register_jitable  # type: ignore[untyped-decorator]
 def aligned(size: int, like: NDArray[Any]) -> NDArray[Any]:
     """An uninitialised array that starts on a cache line."""
     raw = np.empty(size + 64, like.dtype)

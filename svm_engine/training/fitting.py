@@ -87,7 +87,8 @@ class Fitter:
         values: float = rows * self.matrix.size / self.matrix.shape[0]
         if self.params.solver in ("newton", "coordinate"):
             return values < 1.5e5
-        return values * rows < 2e6
+        in_batches = self.params.solver == "smo" and not self.params.nu and math.inf != self.params.C
+        return values * rows < 2e6 and not (in_batches and self._problems.count > 500)
 
     def _gram_of(self, threads: int) -> Gram:
         matrix, name = self.matrix, self._kernel.name
