@@ -85,7 +85,10 @@ class Descent:
         self, v: Variables, chosen: Indices, tol: float, size: int, watch: "_StallWatch"
     ) -> tuple[Indices, bool]:
         """Small rounds run several at a time, compiled; large ones share out their kernel work."""
-        operator, limits = self._operator, _USUAL if size == _USUAL.size else rounds.Limits(size, size)
+        operator = self._operator
+        # A smaller working set saves time only where its block is computed anew in each round.
+        may_shrink = size == _USUAL.size and isinstance(operator, TiledOperator)
+        limits = _USUAL if may_shrink else rounds.Limits(size, size)
         if operator.is_single and isinstance(operator, TiledOperator):
             count = min(16, int(_WORK_PER_CALL / (size * len(v.beta) * operator.work_per_entry)))
             if count > 10:
