@@ -97,7 +97,8 @@ class Model(Portable):
         if self.report.params.get("multiclass") == "ovo":
             most = _VALUES_PER_DUEL_PIECE / (len(self.machines.intercepts) + self.transform.output_width)
             rows = math.ceil(count / usable_cores() / math.ceil(count / usable_cores() / most))
-            if rows >= classes * max(_ROWS_PER_DUEL, _WORK_PER_DUEL / self.work_per_row) and self._duels:
+            each = rows / classes
+            if each >= _ROWS_PER_DUEL and each * self.work_per_row >= _WORK_PER_DUEL and self._duels:
                 return self._duels, rows
         return self.decide, step
 

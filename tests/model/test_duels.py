@@ -47,3 +47,10 @@ def test_full_rows_go_to_a_sparse_model_in_pieces_that_it_can_expand(monkeypatch
     labels = model.predict(np.tile(rows, (5, 1)))
 
     np.testing.assert_array_equal(labels[:2400], model.decision_function(rows).argmax(axis=1))
+
+
+def test_a_model_that_was_stopped_with_no_support_vectors_labels_a_large_batch():
+    X, y = blobs(0, rows=300, classes=3)
+    model, rows = fit(X, y, time_limit=1e-9), np.tile(X, (1000, 1))
+    assert len(model.support) == 0
+    np.testing.assert_array_equal(model.predict(rows), model.decision_function(rows).argmax(axis=1))
