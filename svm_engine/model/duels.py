@@ -6,6 +6,7 @@ it by most. Only a row that no class wins outright takes every machine.
 """
 
 import itertools
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,19 +23,23 @@ _LARGEST_SHARE = 0.5  # of the support vectors in one class's pairs, on average
 
 class Duels:
     def __init__(self, machines: Machines, classes: int) -> None:
-        assert machines.expansion and machines.vectors is not None
+        assert machines.expansion
         self._machines, self._expansion, self._classes = machines, machines.expansion, classes
-        pairs = np.array(list(itertools.combinations(range(classes), 2)))
+        self._pairs = pairs = np.array(list(itertools.combinations(range(classes), 2)))
         self._own = [np.flatnonzero((pairs == code).any(axis=1)) for code in range(classes)]
         """Each class's machines, in the order of its rivals."""
         self._runs = [machines.expansion.runs_of(own) for own in self._own]
         self.pays = np.mean([len(runs.used) for runs in self._runs]) < _LARGEST_SHARE * len(machines.support)
-        entries = machines.dual_coef.tocoo()
-        owners = np.zeros(len(machines.support), np.intp)
-        owners[entries.col] = pairs[entries.row, (entries.data > 0).astype(np.intp)]
-        shares = 1 / np.bincount(owners)[owners], (owners, np.arange(len(owners)))
-        self._means = as_dense(sparse.csr_array(shares, (classes, len(owners))) @ machines.vectors)
+
+    @cached_property
+    def _means(self) -> Floats:
         """Of each class's support vectors."""
+        entries, vectors = self._machines.dual_coef.tocoo(), self._machines.vectors
+        assert vectors is not None
+        owners = np.zeros(vectors.shape[0], np.intp)
+        owners[entries.col] = self._pairs[entries.row, (entries.data > 0).astype(np.intp)]
+        shares = 1 / np.bincount(owners)[owners], (owners, np.arange(len(owners)))
+        return as_dense(sparse.csr_array(shares, (self._classes, len(owners))) @ vectors)
 
     def __call__(self, matrix: Matrix) -> Floats:
         """Rows by classes: scores that are right only in which is highest."""
