@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_engine.kernels import sweeps
+from svm_engine.kernels.centres import TILE_CENTRES, Centres, centres_of
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import double_points, single_points
 from svm_engine.kernels.panels import Panels
-from svm_engine.kernels.points import Embedding, Points
+from svm_engine.kernels.points import Embedding, Points, terms
 from svm_engine.kernels.rows import Rows, as_dense, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
-from svm_engine.kernels.tile import TERMS_AT_ONCE, TILE_CENTRES
+from svm_engine.kernels.tile import TERMS_AT_ONCE
 
 _FEWEST_FOR_SINGLE = 64  # support vectors; with fewer, a row in float64 takes a fraction of a microsecond
+_SPARSEST_IN_PANELS = 1 / 8  # which hold the zeros too
 
 
 class Expansion:
@@ -27,14 +29,11 @@ class Expansion:
         """`weights` is machines by vectors. Rounding stays within about `tolerance`."""
         vectors, weights = without_repeats(vectors, weights)
         self._embedding = Embedding(kernel, vectors, centred=kernel.name == "rbf")
-        self._centres, self.noise_in_single = precise_enough(self._embedding, vectors, weights, tolerance)
-        self._runs = _cut_into_runs(weights, self._centres.values.dtype)
-        self._weights = weights
-        self.is_single = self._centres.values.dtype == np.float32
-        self._lanes = VECTOR_BYTES // self._centres.values.itemsize
-        share = 5 / 8 if vectors.shape[1] <= 32 else 1 / 2  # of a vector, up to which panels are quicker
-        few = min(int(share * self._lanes), max(1, 1024 // weights.shape[0]))  # their sums must fit the cache
-        self.few = -1 if len(self._centres.starts) else few
+        self._points, self.noise_in_single = precise_enough(self._embedding, vectors, weights, tolerance)
+        self._weights, self._dtype = weights, self._points.values.dtype
+        self.is_single = self._dtype == np.float32
+        self._lanes = VECTOR_BYTES // self._dtype.itemsize
+        self.few = _most_for_panels(self._points, weights.shape[0])
         """Up to so many rows go to `panels`."""
 
     def __call__(self, rows: Rows) -> NDArray[np.float64]:
@@ -44,20 +43,36 @@ class Expansion:
             return self.panels(as_dense(rows))
         if count < 4 * self._lanes and 0 < (rest := count % self._lanes) <= self.few:
             return np.hstack([self(rows[:-rest]), self(rows[-rest:])])
-        return self.sweep(rows, self._runs)
+        return self._sweep(rows, *self._whole)
 
     def runs_of(self, machines: NDArray[np.intp]) -> sweeps.Runs:
         """For a `sweep` that gives only these, and skips the support vectors that none of them has."""
-        return _cut_into_runs(self._weights[machines], self._centres.values.dtype)
+        return _cut_into_runs(self._weights[machines], self._dtype)
 
     def sweep(self, rows: Rows, runs: sweeps.Runs) -> NDArray[np.float64]:
-        centres = self._centres
-        points, _ = self._embedding.points(rows, centres.values.dtype, by_differences=centres.steepness != 0)
+        return self._sweep(rows, centres_of(self._points, runs.used), runs)
+
+    def _sweep(self, rows: Rows, centres: Centres, runs: sweeps.Runs) -> NDArray[np.float64]:
+        points, _ = self._embedding.points(rows, self._dtype, by_differences=self._points.steepness != 0)
         return sweeps.expand(points, centres, runs)[:, : rows.shape[0]]
 
     @cached_property
+    def _whole(self) -> tuple[Centres, sweeps.Runs]:
+        runs = _cut_into_runs(self._weights, self._dtype)
+        return centres_of(self._points, runs.used), runs
+
+    @cached_property
     def panels(self) -> Panels:
-        return Panels(self._embedding, self._centres, self._weights)
+        return Panels(self._embedding, self._points, self._weights)
+
+
+def _most_for_panels(points: Points, machines: int) -> int:
+    """Up to so many rows, panels are quicker than a sweep; −1 if they cannot serve."""
+    density = min(1.0, terms(points) / points.width)
+    if points.steepness or density < _SPARSEST_IN_PANELS:
+        return -1
+    share = (5 / 8 if points.width <= 32 else 1 / 2) * min(1.0, 2 * density)  # of a vector
+    return min(int(share * VECTOR_BYTES / points.values.itemsize), max(1, 1024 // machines))  # sums in cache
 
 
 def precise_enough(

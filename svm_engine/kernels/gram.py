@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from svm_engine.control import Control
 from svm_engine.kernels import sweeps
+from svm_engine.kernels.centres import TILE_CENTRES
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import EXP2, Embedding, Points, terms, work_per_entry
 from svm_engine.kernels.rows import Rows, first_copies
-from svm_engine.kernels.tile import TILE_CENTRES
 from svm_engine.threads import map_threads
 
 type Floats = NDArray[np.float64]
@@ -94,7 +94,7 @@ class TiledOperator(PointOperator):
         """out[j, i] = K[centres[j], rows[i]]."""
         points = self.points
         self._share(
-            lambda part: sweeps.fill_block(points, rows[part], points, centres, out, part.start),
+            lambda part: sweeps.fill_block(points, rows[part], centres, out, part.start),
             rows,
             centres,
             threads,

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from svm_engine.kernels.centres import Indices
 from svm_engine.kernels.jit import compiled, summing
 from svm_engine.kernels.narrow import narrow, prefer_narrow_registers, spliced
-from svm_engine.kernels.points import EXP2, Embedding, Points
+from svm_engine.kernels.points import EXP2, Embedding, Points, dense_values
 from svm_engine.kernels.simd import VECTOR_BYTES, fma, item, lanes, load, splat, store
 from svm_engine.kernels.sweeps import empty_block
-from svm_engine.kernels.tile import TERMS_AT_ONCE, Indices, aligned, kernel_values
+from svm_engine.kernels.tile import TERMS_AT_ONCE, aligned, kernel_values
 
 type Floats = NDArray[np.float64]
 type Pass = Callable[[Floats, Floats], bool]
@@ -30,7 +31,6 @@ class Panels:
     """Each has a vector of offsets, one for each feature, and one of weights for each machine it serves."""
 
     def __init__(self, embedding: Embedding, centres: Points, weights: "sparse.csr_array[Any]") -> None:
-        """`centres` must be dense."""
         machines, count = weights.shape
         height, width, entries = VECTOR_BYTES // centres.values.itemsize, centres.width, weights.tocoo()
         panel, lane = np.divmod(np.arange(count), height)
@@ -38,7 +38,7 @@ class Panels:
         first_runs = np.searchsorted(runs // machines, np.arange(-(-count // height) + 1))
         panels = _zeros((len(first_runs) - 1, 1 + width, height), centres.values)
         panels[panel, 0, lane] = centres.offsets
-        panels[panel, 1:, lane] = centres.values[: count * width].reshape(count, width)
+        panels[panel, 1:, lane] = dense_values(centres)
         factors = _zeros((len(runs), height), centres.values)
         factors[run, lane[entries.col]] = entries.data
         kernel = embedding.kernel

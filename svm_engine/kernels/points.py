@@ -4,21 +4,23 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from svm_engine.kernels.function import Kernel
-from svm_engine.kernels.jit import compiled, summing
-from svm_engine.kernels.rows import Rows, as_dense, read_only, shifted
+from svm_engine.kernels.jit import compiled, leaf, summing
+from svm_engine.kernels.rows import Rows, as_dense, csr_of, read_only, shifted
 from svm_engine.kernels.simd import REGISTER_BYTES
 from svm_engine.threads import map_threads
 
 POWER, EXP2, TANH = range(3)
 _CURVES = {"linear": POWER, "poly": POWER, "rbf": EXP2, "sigmoid": TANH}
 _NO_STARTS, _NO_COLUMNS = np.empty(0, np.intp), np.empty(0, np.uint32)
-_SPARSE_BELOW = 0.3  # the share of non-zeros under which skipping the zeros is faster
+_SPARSE_BELOW = 0.4  # the share of non-zeros under which skipping the zeros is faster
 _SAMPLE = 255
+_BITS = 64
 
 
 class Points(NamedTuple):
@@ -47,6 +49,15 @@ def terms(points: Points) -> float:
     return len(points.values) / max(1, len(points.offsets))
 
 
+def dense_values(points: Points) -> NDArray[Any]:
+    shape = len(points.offsets), points.width
+    if len(points.starts):
+        return sparse.csr_array(
+            (points.values, points.columns.astype(np.intp), points.starts), shape
+        ).toarray()
+    return points.values[: math.prod(shape)].reshape(shape)
+
+
 class Embedding:
     """How rows become points. It is fitted to some rows, then applied to those or to others."""
 
@@ -58,7 +69,8 @@ class Embedding:
         filled = (
             shifted(sample, self.centre).nnz if sparse.issparse(sample) else (sample != self.centre).sum()
         )
-        self.is_sparse = filled < _SPARSE_BELOW * math.prod(sample.shape)
+        self.density = filled / max(1, math.prod(sample.shape))
+        """The share of the values that differ from the centre's."""
         self._origin = np.zeros(rows.shape[1])
 
     def points(
@@ -67,7 +79,7 @@ class Embedding:
         """The points, and their squared norms."""
         kernel = self.kernel
         centre, stretch = (self._origin, 1.0) if by_differences else (self.centre, kernel.stretch)
-        if self.is_sparse or by_differences:
+        if self.density < _SPARSE_BELOW or by_differences:
             values, starts, columns, norms = _sparse_parts(rows, centre, stretch, dtype)
         else:
             values, norms = _dense_parts(read_only(as_dense(rows)), centre, stretch, dtype, threads)
@@ -81,8 +93,7 @@ class Embedding:
 def compressed(rows: NDArray[Any], centre: NDArray[np.float64]) -> "sparse.csr_array[np.float64]":
     """rows − centre."""
     data, starts, columns = _compress(read_only(rows), centre)
-    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or SciPy widens the columns
-    return sparse.csr_array((data, columns.view(np.int32), starts), shape=rows.shape)
+    return csr_of(data, columns.view(np.int32), starts, rows.shape[1])
 
 
 def _median(sample: Rows) -> NDArray[np.float64]:
@@ -172,16 +183,27 @@ def _compress(
 ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.uint32]]:
     """rows − centre, in compressed sparse row form."""
     count, width = rows.shape
-    starts = np.zeros(count + 1, np.intp)
+    masks, starts = np.empty((count, -(-width // _BITS)), np.uint64), np.zeros(count + 1, np.intp)
     for i in range(count):
-        filled = 0
-        for k in range(width):
-            filled += rows[i, k] != centre[k]
-        starts[i + 1] = starts[i] + filled
-    data, columns = np.empty(starts[-1] + 1), np.empty(starts[-1] + 1, np.uint32)
-    at = np.uintp(0)
+        starts[i + 1] = starts[i]
+        for word, first in enumerate(range(0, width, _BITS)):
+            masks[i, word], filled = _differing(rows[i, first : first + _BITS], centre[first:])
+            starts[i + 1] += filled
+    data, columns, at = np.empty(starts[-1]), np.empty(starts[-1], np.uint32), 0
     for i in range(count):
-        for k in range(width):
-            data[at], columns[at] = rows[i, k] - centre[k], k
-            at += np.uintp(rows[i, k] != centre[k])  # a branch here would be mispredicted
-    return data[:-1], starts, columns[:-1]
+        for word, mask in enumerate(masks[i]):
+            while mask:
+                column = word * _BITS + np.intp(trailing_zeros(mask))
+                data[at], columns[at] = rows[i, column] - centre[column], column
+                at, mask = at + 1, mask & (mask - np.uint64(1))
+    return data, starts, columns
+
+
+@leaf
+def _differing(values: NDArray[Any], centre: NDArray[np.float64]) -> tuple[np.uint64, int]:
+    """A bit for each value that is not the centre's, and their number."""
+    mask, count = np.uint64(0), 0
+    for k in range(len(values)):
+        mask |= np.uint64(values[k] != centre[k]) << np.uint64(k)
+        count += values[k] != centre[k]
+    return mask, count

@@ -13,6 +13,13 @@ def as_dense(rows: Rows) -> NDArray[Any]:
     return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
 
+def csr_of(
+    data: NDArray[Any], columns: NDArray[Any], starts: NDArray[Any], width: int
+) -> "sparse.csr_array[Any]":
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or SciPy widens the columns
+    return sparse.csr_array((data, columns, starts), shape=(len(starts) - 1, width))
+
+
 def shifted(rows: Any, centre: NDArray[np.float64]) -> Any:
     """A new matrix, rows − centre. A sparse one fills only where the centre is not zero."""
     if isinstance(rows, np.ndarray):

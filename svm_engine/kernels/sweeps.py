@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from svm_engine.kernels.centres import TILE_CENTRES, Centres, Indices, centres_of
 from svm_engine.kernels.jit import compiled
 from svm_engine.kernels.points import Points
 from svm_engine.kernels.simd import add_to, fma, item, lanes, load, splat, store
 from svm_engine.kernels.tile import (
     TERMS_AT_ONCE,
-    TILE_CENTRES,
-    Indices,
     aligned,
     fill_tile,
     kernel_values,
@@ -61,18 +60,15 @@ def combine_lines(block: NDArray[Any], lines: Indices, weights: Floats) -> Float
 
 
 @compiled
-def fill_block(
-    points: Points, rows: Indices, centres: Points, centre_rows: Indices, out: NDArray[Any], column: int
-) -> None:
+def fill_block(points: Points, rows: Indices, centre_rows: Indices, out: NDArray[Any], column: int) -> None:
     """out[j, column + i] = K(centre j, point i). The padding gets finite values of no use."""
     space, height, stride = workspace(points, rows), lanes(points.values), out.shape[1]
-    left = turn = tiles_per_turn(centres)
+    centres = centres_of(points, centre_rows)
+    left = turn = tiles_per_turn(points)
     for first in range(0, len(rows), height):
         pack(points, rows[first : first + height], space)
         for start in range(0, len(centre_rows), TILE_CENTRES):
-            some = centre_rows[start : start + TILE_CENTRES]
-            fill_tile(centres, some, space)
-            for j in range(len(some)):
+            for j in range(fill_tile(centres, start, space)):
                 store(out, (start + j) * stride + column + first, kernel_values(points, space.tile, j))
             left = count_down(left, turn)
         unpack(points, rows[first : first + height], space)
@@ -81,22 +77,21 @@ def fill_block(
 @compiled
 def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Floats, out: Floats) -> None:
     """out[i] += Σⱼ weights[j] · K(centre j, point i), without storing a kernel value."""
-    space, height = workspace(points, rows), lanes(points.values)
+    space, height, centres = workspace(points, rows), lanes(points.values), centres_of(points, centre_rows)
     factors, sums = weights.astype(points.values.dtype), np.zeros(height)
     left = turn = tiles_per_turn(points)
     for first in range(0, len(rows), height):
         panel_rows = rows[first : first + height]
         pack(points, panel_rows, space)
         for start in range(0, len(centre_rows), TILE_CENTRES):
-            some = centre_rows[start : start + TILE_CENTRES]
-            fill_tile(points, some, space)
-            for few in range(0, len(some), TERMS_AT_ONCE):
+            count = fill_tile(centres, start, space)
+            for few in range(0, count, TERMS_AT_ONCE):
                 total = splat(factors, 0)
-                for j in range(few, min(few + TERMS_AT_ONCE, len(some))):
+                for j in range(few, min(few + TERMS_AT_ONCE, count)):
                     factor = splat(total, item(factors, start + j))
                     total = fma(kernel_values(points, space.tile, j), factor, total)
                 store(space.tile, few * height, total)
-            for few in range(0, len(some), TERMS_AT_ONCE):  # in the loop above, this would stall it
+            for few in range(0, count, TERMS_AT_ONCE):  # in the loop above, this would stall it
                 add_to(sums, 0, load(space.tile, few * height))
             left = count_down(left, turn)
         unpack(points, panel_rows, space)
@@ -107,21 +102,19 @@ def add_product(points: Points, rows: Indices, centre_rows: Indices, weights: Fl
 
 
 @compiled
-def expand(points: Points, centres: Points, runs: Runs) -> Floats:
+def expand(points: Points, centres: Centres, runs: Runs) -> Floats:
     """out[m, i] = Σⱼ weight[m, j] · K(centre j, point i), with each kernel value computed once.
 
-    Each line is padded to whole vectors.
+    The centres are those that the runs use. Each line is padded to whole vectors.
     """
-    rows, centre_rows = np.arange(len(points.offsets)), runs.used
+    rows = np.arange(len(points.offsets))
     space, height = workspace(points, rows), lanes(points.values)
     stride = -(-len(rows) // height) * height
     out, tile = np.zeros((runs.lines, stride)), space.tile
     for first in range(0, len(rows), height):
         pack(points, rows[first : first + height], space)
-        for number, start in enumerate(range(0, len(centre_rows), TILE_CENTRES)):
-            some = centre_rows[start : start + TILE_CENTRES]
-            fill_tile(centres, some, space)
-            for j in range(len(some)):
+        for number, start in enumerate(range(0, len(centres.rows), TILE_CENTRES)):
+            for j in range(fill_tile(centres, start, space)):
                 store(tile, j * height, kernel_values(points, tile, j))
             for run in range(runs.first_runs[number], runs.first_runs[number + 1]):
                 total = splat(tile, 0)

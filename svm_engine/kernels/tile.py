@@ -1,7 +1,7 @@
 """The innermost loops: kernel values between one vector's worth of points and a few others.
 
 The first points lie across the lanes, in a *panel* that holds one vector for each feature. The others,
-the *centres*, are read where they lie. A *tile* holds one vector of arguments for each centre.
+the *centres*, are read a number at a time. A *tile* holds one vector of arguments for each centre.
 """
 
 import math
@@ -12,6 +12,7 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from svm_engine.kernels.centres import STRANDS, TILE_CENTRES, Centres, Indices
 from svm_engine.kernels.jit import leaf
 from svm_engine.kernels.points import EXP2, POWER, Points
 from svm_engine.kernels.simd import (
@@ -30,9 +31,6 @@ from svm_engine.kernels.simd import (
     zero_strip,
 )
 
-type Indices = NDArray[np.intp]
-
-TILE_CENTRES = 72  # a multiple of six, and few enough that the tile stays in the first-level cache
 TERMS_AT_ONCE = 12
 """That float32 adds up before float64 takes over. A longer sum of one sign rounds more than its terms do."""
 _FEATURES_AT_ONCE = 1024  # few enough that their part of the panel stays in the second-level cache
@@ -46,7 +44,10 @@ class Workspace(NamedTuple):
     starts: Indices
     """Dense: where each of the panel's points starts."""
     slots: NDArray[np.uint32]
-    """Sparse: each feature's vector in the panel. Features that none of its points have share the first."""
+    """Sparse: each feature's vector in the panel. Features that none of its points have share the first.
+
+    Empty where the features are so few that each has its own.
+    """
     centre: NDArray[Any]
     """Sparse, by differences: one centre, spread over the slots."""
 
@@ -63,19 +64,14 @@ def aligned(size: int, like: NDArray[Any]) -> NDArray[Any]:
 def workspace(points: Points, rows: Indices) -> Workspace:
     values, height = points.values, lanes(points.values)
     features, mapped = points.width + REGISTER_BYTES, 0
-    if len(points.starts):
-        features, mapped = 1 + points.width, points.width
-    if mapped > _WIDEST_UNMAPPED:
-        features = min(features, 1 + _most_filled(points.starts, rows, height))
+    if points.steepness or (len(points.starts) and points.width > _WIDEST_UNMAPPED):
+        features, mapped = 1 + min(points.width, _most_filled(points.starts, rows, height)), 1 + points.width
     panel = aligned(features * height, values)
     if len(points.starts):
         panel[:] = 0
     offsets, tile = aligned(height, values), aligned(TILE_CENTRES * height, values)
     offsets[:] = 0
     slots, centre = np.zeros(mapped, np.uint32), np.zeros(features, values.dtype)
-    if mapped <= _WIDEST_UNMAPPED:
-        for column in range(mapped):
-            slots[column] = column + 1
     return Workspace(panel, offsets, tile, np.zeros(height, np.intp), slots, centre)
 
 
@@ -105,7 +101,7 @@ def pack(points: Points, rows: Indices, space: Workspace) -> None:
 
 @leaf
 def _pack_sparse(points: Points, rows: Indices, space: Workspace) -> None:
-    if points.width > _WIDEST_UNMAPPED:
+    if len(space.slots):
         used = 0
         for row in rows:
             for at in range(points.starts[row], points.starts[row + 1]):
@@ -121,7 +117,7 @@ def unpack(points: Points, rows: Indices, space: Workspace) -> None:
     """Leaves the workspace ready for the next panel."""
     if len(points.starts):
         _scatter(points, rows, space, 0)
-    if len(points.starts) and points.width > _WIDEST_UNMAPPED:
+    if len(space.slots):
         for row in rows:
             for at in range(points.starts[row], points.starts[row + 1]):
                 space.slots[item(points.columns, at)] = 0
@@ -132,21 +128,29 @@ def _scatter(points: Points, rows: Indices, space: Workspace, keep: int) -> None
     height = lanes(space.panel)
     for i in range(len(rows)):
         for at in range(item(points.starts, rows[i]), item(points.starts, rows[i] + 1)):
-            place = np.uintp(item(space.slots, item(points.columns, at)) * height + i)
+            place = np.uintp(_slot(space, item(points.columns, at)) * height + i)
             space.panel[place] = item(points.values, at) if keep else 0
 
 
 @leaf
-def fill_tile(centres: Points, rows: Indices, space: Workspace) -> None:
-    """The kernel's arguments between the panel and up to TILE_CENTRES centres."""
-    if centres.steepness:
-        _differences(centres, rows, space)
-    elif len(centres.starts):
-        _sparse_products(centres, rows, space)
+def _slot(space: Workspace, column: int) -> Any:
+    return item(space.slots, column) if len(space.slots) else column
+
+
+@leaf
+def fill_tile(centres: Centres, start: int, space: Workspace) -> int:
+    """The kernel's arguments between the panel and one tile's centres, from that one on. Gives how many."""
+    points, rows = centres.points, centres.rows[start : start + TILE_CENTRES]
+    if points.steepness:
+        _differences(points, rows, space)
+    elif len(points.starts):
+        for strand in range(start, start + len(rows), STRANDS):
+            _braid_products(centres, strand, start, space)
     else:
-        for first in range(0, centres.width, _FEATURES_AT_ONCE):
+        for first in range(0, points.width, _FEATURES_AT_ONCE):
             for lane in range(0, lanes(space.panel), lanes(zero_strip(space.panel))):
-                _dense_products(centres, rows, space, lane, first)
+                _dense_products(points, rows, space, lane, first)
+    return len(rows)
 
 
 @leaf
@@ -186,15 +190,31 @@ def _begin(
 
 
 @leaf
-def _sparse_products(centres: Points, rows: Indices, space: Workspace) -> None:
-    height = lanes(space.panel)
-    for j in range(len(rows)):
-        row = item(rows, j)
-        total = load(space.offsets, 0) + splat(space.offsets, item(centres.offsets, row))
-        for at in range(item(centres.starts, row), item(centres.starts, row + 1)):
-            x = load(space.panel, item(space.slots, item(centres.columns, at)) * height)
-            total = fma(x, splat(x, item(centres.values, at)), total)
-        store(space.tile, j * height, total)
+def _braid_products(centres: Centres, strand: int, start: int, space: Workspace) -> None:
+    """For the braid that begins with that strand, in the tile that begins with centre `start`."""
+    height, braid = lanes(space.panel), strand // STRANDS
+    i, a = _begin_strand(centres, strand, space)
+    j, b = _begin_strand(centres, strand + 1, space)
+    k, c = _begin_strand(centres, strand + 2, space)
+    for at in range(item(centres.starts, braid), item(centres.starts, braid + 1), STRANDS):
+        a = _add_term(centres, at, space, a)
+        b = _add_term(centres, at + 1, space, b)
+        c = _add_term(centres, at + 2, space, c)
+    store(space.tile, (i - start) * height, a)
+    store(space.tile, (j - start) * height, b)
+    store(space.tile, (k - start) * height, c)
+
+
+@leaf
+def _begin_strand(centres: Centres, strand: int, space: Workspace) -> tuple[int, Vec]:
+    position, offsets = item(centres.strands, strand), load(space.offsets, 0)
+    return position, offsets + splat(offsets, item(centres.points.offsets, item(centres.rows, position)))
+
+
+@leaf
+def _add_term(centres: Centres, at: int, space: Workspace, total: Vec) -> Vec:
+    x = load(space.panel, _slot(space, item(centres.columns, at)) * lanes(space.panel))
+    return fma(x, splat(x, item(centres.values, at)), total)
 
 
 @leaf

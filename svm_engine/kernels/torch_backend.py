@@ -10,12 +10,11 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import sparse
 
 from svm_engine.kernels.expansion import precise_enough
 from svm_engine.kernels.function import Kernel
 from svm_engine.kernels.gram import Floats, Indices, PointOperator
-from svm_engine.kernels.points import EXP2, POWER, Embedding, Points
+from svm_engine.kernels.points import EXP2, POWER, Embedding, Points, dense_values
 from svm_engine.kernels.rows import Rows, without_repeats
 from svm_engine.kernels.simd import VECTOR_BYTES
 
@@ -31,15 +30,9 @@ class DevicePoints:
 
     @classmethod
     def of(cls, points: Points, device: str) -> Self:
-        shape = len(points.offsets), points.width
-        if len(points.starts):
-            values = sparse.csr_array(
-                (points.values, points.columns.astype(np.intp), points.starts), shape
-            ).toarray()
-        else:
-            values = points.values[: math.prod(shape)].reshape(shape)
         torch.backends.cuda.matmul.fp32_precision = "ieee"  # TF32 keeps ten bits, which voids the certificate
-        return cls(points, *(torch.as_tensor(array, device=device) for array in (values, points.offsets)))
+        arrays = dense_values(points), points.offsets
+        return cls(points, *(torch.as_tensor(array, device=device) for array in arrays))
 
     def __getitem__(self, index: torch.Tensor | slice) -> Self:
         return type(self)(self._form, self.values[index], self.offsets[index])

@@ -5,10 +5,10 @@ A low priority is not enough: once Linux has picked a worker, a prediction waits
 
 from numba import types
 
+from svm_engine.kernels.centres import TILE_CENTRES
 from svm_engine.kernels.jit import leaf
 from svm_engine.kernels.points import Points, work_per_entry
 from svm_engine.kernels.simd import VECTOR_BYTES, lanes
-from svm_engine.kernels.tile import TILE_CENTRES
 
 give_way = types.ExternalFunction("sched_yield", types.intc())
 

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from svm_engine.data import Matrix
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.rows import read_only
+from svm_engine.kernels.rows import csr_of, read_only
 from svm_engine.threads import map_threads
 
 type Floats = NDArray[np.float64]
@@ -22,9 +21,7 @@ def scaled(matrix: Matrix, shift: Floats, factor: Floats, threads: int) -> Matri
     if not isinstance(matrix, np.ndarray):
         starts, columns = matrix.indptr.astype(np.intp), matrix.indices.astype(np.int32, copy=False)
         entries = read_only(matrix.data), read_only(columns), starts
-        data, columns, starts = _scale_sparse(*entries, np.flatnonzero(shift), shift, factor)
-        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts  # or SciPy widens the columns
-        return sparse.csr_array((data, columns, starts), shape=matrix.shape)
+        return csr_of(*_scale_sparse(*entries, np.flatnonzero(shift), shift, factor), len(shift))
     result, step = np.empty(matrix.shape), max(1, _VALUES_PER_PIECE // matrix.shape[1])
 
     def piece(at: int) -> None:

@@ -91,7 +91,7 @@ def _is_radial(points: Any) -> Any:
 def _block(points: Any, rows: Any, threads: Any) -> Any:
     def block(points: Any, rows: Any, threads: Any) -> Any:
         out = sweeps.empty_block(len(rows), len(rows), points.values)
-        sweeps.fill_block(points, rows, points, rows, out, 0)
+        sweeps.fill_block(points, rows, rows, out, 0)
         return out
 
     return block if points.instance_class is Points else None

@@ -32,6 +32,7 @@ lazy from svm_engine.solvers import gradient
 type Solved = list[tuple[Problem, Solution]]
 """One for each machine."""
 
+_SPARSE_BELOW = 0.3  # the share of non-zeros under which loops over them beat BLAS
 _NARROWEST_SPARSE = 16  # columns; a row's own overhead outweighs what fewer could save
 
 
@@ -106,7 +107,7 @@ class Fitter:
         """Sparse about their medians, if most values are those, as in a table's categories."""
         if matrix.shape[1] >= _NARROWEST_SPARSE and self.params.solver != "gd":
             embedding = Embedding(self._kernel, matrix, centred=True)
-            if embedding.is_sparse:
+            if embedding.density < _SPARSE_BELOW:
                 self._centre = embedding.centre
                 return compressed(matrix, embedding.centre)
         return matrix.astype(np.float64, copy=False)

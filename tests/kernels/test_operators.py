@@ -11,7 +11,7 @@ from tests.harness.engine import kernel_matrix
 KERNELS = Kernel("rbf", 0.1), Kernel("poly", 0.1, 3, 1.0), Kernel("sigmoid", 0.1, 1, 0.2), Kernel("linear")
 
 
-@pytest.fixture(params=[(1, 1.0), (21, 1.0), (200, 0.05), (3000, 0.01)], ids=str)
+@pytest.fixture(params=[(1, 1.0), (21, 1.0), (70, 0.25), (200, 0.05), (3000, 0.01)], ids=str)
 def rows(request):
     width, filled = request.param
     random = np.random.default_rng(width)
@@ -56,6 +56,19 @@ def test_an_expansion_gives_every_machine_its_sum(rows, kernel, count):
     for tolerance in 1e-4, 1e-9:
         got = Expansion(kernel, rows[:300], weights, tolerance)(rows[400 : 400 + count])
         np.testing.assert_allclose(got, weights @ values, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("width", [64, 129, 1500])
+@pytest.mark.parametrize("count", [1, 2, 3, 71, 73, 146])
+def test_sparse_centres_may_be_of_any_number_and_length(width, count):
+    random = np.random.default_rng(count)
+    densities = random.choice([0.0, 0.02, 0.1, 1.0], size=(150, 1), p=[0.2, 0.4, 0.3, 0.1])
+    X = random.normal(size=(150, width)) * (random.random((150, width)) < densities)
+    operator = RowGram(Embedding(Kernel("rbf", 1 / width), X, centred=True), X).exact
+    centres, weights, out = random.permutation(150)[:count], random.normal(size=count), np.zeros(150)
+    operator.product(np.arange(150), centres, weights, out, threads=1)
+    assert len(operator.points.starts)
+    np.testing.assert_allclose(out, kernel_matrix(X, X[centres], "rbf", 1 / width) @ weights, atol=1e-12)
 
 
 def test_the_number_of_threads_changes_no_bit():
