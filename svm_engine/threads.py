@@ -4,14 +4,26 @@ import functools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 
 @functools.cache
 def usable_cores() -> int:
     """The cores that this process may use, after its affinity and its container's CPU quota."""
     return int(cpu_count())
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def blas_on_one_thread() -> AbstractContextManager[object]:
+    is_already = all(library.num_threads == 1 for library in _blas().lib_controllers)
+    return nullcontext() if is_already else _blas().limit(limits=1)
 
 
 @functools.cache

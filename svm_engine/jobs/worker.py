@@ -33,6 +33,8 @@ _SECONDS_TO_OBEY_CANCEL = 0.5
 _SECONDS_BETWEEN_WEIGHINGS = 0.02
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 """glibc's own highest settings. Below them, a fifth of a short job goes to page faults."""
+_NO_BLAS_THREADS = {"OPENBLAS_NUM_THREADS": "1"}
+"""Training never uses them."""
 
 
 class Worker:
@@ -55,7 +57,7 @@ class Worker:
         with theirs:
             reader, writer = await asyncio.open_unix_connection(sock=ours, limit=1 << 22)
             command = [sys.executable, "-P", "-m", "svm_engine.jobs.child"]
-            settings = _KEEP_FREED_MEMORY | os.environ
+            settings = _KEEP_FREED_MEMORY | _NO_BLAS_THREADS | os.environ
             process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=sys.stderr, env=settings)
             return cls(process, reader, writer)
 

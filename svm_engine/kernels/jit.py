@@ -2,15 +2,18 @@
 
 import functools
 import hashlib
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+import numpy as np
 from filelock import FileLock
 from numba.core.caching import UserWideCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload_method
 from numba.misc.appdirs import user_cache_dir
 
 
@@ -56,7 +59,8 @@ def compiled[F: Callable[..., Any]](function: F) -> F:
 def leaf[F: Callable[..., Any]](function: F) -> F:
     """For functions that only compiled code calls and that allocate nothing.
 
-    They count no references, which threads that share an array would otherwise fight over.
+    They count no references, which threads that share an array would otherwise fight over. So they must not
+    return an array.
     """
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(function, error_model="numpy", forceinline=True, **options))
@@ -65,3 +69,25 @@ def leaf[F: Callable[..., Any]](function: F) -> F:
 def summing[F: Callable[..., Any]](function: F) -> F:
     """A leaf that may add in any order, so that its sums are vectorised."""
     return cast(F, numba.njit(function, error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"}))
+
+
+def with_methods[C: type](named_tuple: C) -> C:
+    """Lets compiled code call its public methods. No two such classes may have one of the same name."""
+
+    def expose(name: str, method: Any) -> None:
+        @functools.wraps(method)  # numba goes by the signature
+        def source(self: Any, *_: Any) -> Any:
+            return method if self.instance_class is named_tuple else None
+
+        overload_method(numba.types.BaseNamedTuple, name, jit_options={"error_model": "numpy"})(source)
+
+    for name, member in vars(named_tuple).items():
+        if inspect.isfunction(method := getattr(member, "py_func", member)) and not name.startswith("_"):
+            expose(name, method)
+    return named_tuple
+
+
+def mutable(**fields: float) -> Any:
+    """Named numbers that compiled code can change, which those of a tuple it cannot."""
+    layout = np.dtype((np.record, [(name, type(value)) for name, value in fields.items()]))
+    return np.array([tuple(fields.values())], layout)[0]

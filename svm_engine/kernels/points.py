@@ -21,6 +21,7 @@ _NO_STARTS, _NO_COLUMNS = np.empty(0, np.intp), np.empty(0, np.uint32)
 _SPARSE_BELOW = 0.4  # the share of non-zeros under which skipping the zeros is faster
 _SAMPLE = 255
 _BITS = 64
+_VALUES_PER_PIECE = 2**19
 
 
 class Points(NamedTuple):
@@ -90,10 +91,14 @@ class Embedding:
         return Points(values, starts, columns, offsets, rows.shape[1], curve, kernel.degree, steepness), norms
 
 
-def compressed(rows: NDArray[Any], centre: NDArray[np.float64]) -> "sparse.csr_array[np.float64]":
+def compressed(rows: NDArray[Any], centre: NDArray[np.float64], threads: int) -> "sparse.csr_array[Any]":
     """rows − centre."""
-    data, starts, columns = _compress(read_only(rows), centre)
-    return csr_of(data, columns.view(np.int32), starts, rows.shape[1])
+    step = max(1, _VALUES_PER_PIECE // rows.shape[1])
+    parts = map_threads(
+        lambda at: _compress(read_only(rows[at : at + step]), centre), range(0, len(rows), step), threads
+    )
+    data, lengths, columns = map(np.concatenate, zip(*parts, strict=True))
+    return csr_of(data, columns.view(np.int32), np.cumulative_sum(lengths, include_initial=True), len(centre))
 
 
 def _median(sample: Rows) -> NDArray[np.float64]:
@@ -112,7 +117,7 @@ def _dense_parts(
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
     count, width = rows.shape
     values, norms = np.zeros(rows.size + REGISTER_BYTES, dtype), np.empty(count)
-    step = max(1, 2**19 // width)
+    step = max(1, _VALUES_PER_PIECE // width)
 
     def embed(at: int) -> None:
         _embed_dense(rows[at : at + step], centre, stretch, values[at * width :], norms[at:])
@@ -125,7 +130,9 @@ def _sparse_parts(
     rows: Rows, centre: NDArray[np.float64], stretch: float, dtype: DTypeLike
 ) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.uint32], NDArray[np.float64]]:
     if isinstance(rows, np.ndarray):
-        data, starts, columns = _compress(read_only(rows), centre)
+        data, lengths, columns = _compress(read_only(rows), centre)
+        starts = np.zeros(len(rows) + 1, np.intp)
+        lengths.cumsum(out=starts[1:])
     else:
         moved = shifted(rows, centre)
         data = read_only(moved.data.astype(np.float64, copy=False))
@@ -181,22 +188,21 @@ def _squared_norm(point: NDArray[Any]) -> float:
 def _compress(
     rows: NDArray[Any], centre: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.uint32]]:
-    """rows − centre, in compressed sparse row form."""
+    """The non-zeros of rows − centre, how many each row has, and their columns."""
     count, width = rows.shape
-    masks, starts = np.empty((count, -(-width // _BITS)), np.uint64), np.zeros(count + 1, np.intp)
+    masks, lengths = np.empty((count, -(-width // _BITS)), np.uint64), np.zeros(count, np.intp)
     for i in range(count):
-        starts[i + 1] = starts[i]
         for word, first in enumerate(range(0, width, _BITS)):
             masks[i, word], filled = _differing(rows[i, first : first + _BITS], centre[first:])
-            starts[i + 1] += filled
-    data, columns, at = np.empty(starts[-1]), np.empty(starts[-1], np.uint32), 0
+            lengths[i] += filled
+    data, columns, at = np.empty(lengths.sum()), np.empty(lengths.sum(), np.uint32), 0
     for i in range(count):
         for word, mask in enumerate(masks[i]):
             while mask:
                 column = word * _BITS + np.intp(trailing_zeros(mask))
                 data[at], columns[at] = rows[i, column] - centre[column], column
                 at, mask = at + 1, mask & (mask - np.uint64(1))
-    return data, starts, columns
+    return data, lengths, columns
 
 
 @leaf

@@ -3,17 +3,17 @@
 import numpy as np
 import torch
 
-from svm_engine.solvers.problem import Floats, Problem
+from svm_engine.solvers.problem import Floats, Losses
 
 _BATCH = 1 << 15  # bounds the graph's memory; and up to this size PyTorch starts no threads of its own
 
 
 class TorchLoss:
-    def __init__(self, problem: Problem) -> None:
-        self._epsilon = float(problem.epsilon)
-        self._curved = bool(problem.ridge.any())
-        self._targets, columns = problem.targets, (problem.lower, problem.upper, problem.ridge)
-        self._spans = [slice(at, at + _BATCH) for at in range(0, len(problem.targets), _BATCH)]
+    def __init__(self, losses: Losses) -> None:
+        self._epsilon = float(losses.epsilon)
+        self._curved = bool(losses.ridge.any())
+        self._targets, columns = losses.targets, (losses.lower, losses.upper, losses.ridge)
+        self._spans = [slice(at, at + _BATCH) for at in range(0, len(losses.targets), _BATCH)]
         self._batches = [[torch.tensor(column[span]) for column in columns] for span in self._spans]
 
     @torch.enable_grad()

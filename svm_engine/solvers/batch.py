@@ -11,13 +11,12 @@ from numba.extending import register_jitable
 
 from svm_engine.kernels.gram import Gram, TiledOperator, weighted_norm
 from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.points import Points
 from svm_engine.solvers.descent import FEW_VARIABLES
 from svm_engine.solvers.finish import finish
 from svm_engine.solvers.merging import pooled
 from svm_engine.solvers.pairwise import suits_single
 from svm_engine.solvers.problem import Floats, Indices, Problem, Solution, StopReason
-from svm_engine.solvers.rounds import Limits, run_rounds_compiled
+from svm_engine.solvers.rounds import Compiled, Limits, run_rounds_compiled
 from svm_engine.solvers.variables import Variables, slopes_of
 
 _LIMITS = Limits(rounds=24, steps=20)
@@ -51,7 +50,7 @@ def attempt(gram: Gram, problems: Sequence[Problem], tol: float) -> list[Solutio
     rows, beta, gradient, lower, upper, ridge, targets = map(np.concatenate, zip(*fields, strict=True))
     joined = Variables(rows, beta, gradient, lower, upper, ridge, float(problems[0].epsilon), 0)
     starts = [0, *itertools.accumulate(len(problem.rows) for problem in problems)]
-    matrix = operator.points, operator.errors, gram.first_copies
+    matrix = Compiled(operator.points, operator.is_radial), operator.errors, gram.first_copies
     fitted, offsets, facts = _attempt(*matrix, joined, targets, np.array(starts), tol, _LIMITS)
     solutions = []
     for at, (primal, dual, violation, drift) in enumerate(facts.tolist()):
@@ -63,7 +62,7 @@ def attempt(gram: Gram, problems: Sequence[Problem], tol: float) -> list[Solutio
 
 @compiled
 def _attempt(
-    points: Points,
+    operator: Compiled,
     errors: Floats,
     first_copies: Indices,
     joined: Variables,
@@ -80,8 +79,8 @@ def _attempt(
         own = slice(starts[at], starts[at + 1])
         v = _span_of(joined, own)
         start = v.beta.copy()
-        if points.values.itemsize == 8 or suits_single(slopes_of(v).violation, tol):
-            run_rounds_compiled(points, v, np.empty(0, np.intp), tol, limits, threads)  # type: ignore[arg-type]
+        if operator.points.values.itemsize == 8 or suits_single(slopes_of(v).violation, tol):
+            run_rounds_compiled(operator, v, np.empty(0, np.intp), tol, limits, threads)  # type: ignore[arg-type]
         offset, values, facts[at, 0], facts[at, 1] = finish(v, targets[own], start)
         offsets[at, 0], facts[at, 2] = offset[0], slopes_of(v).violation
         facts[at, 3] = weighted_norm(errors, v.rows, pooled(first_copies, v.rows, v.beta - start))

@@ -8,7 +8,8 @@ import numpy as np
 from svm_engine.control import Control
 from svm_engine.errors import InvalidInputError
 from svm_engine.solvers.problem import Floats, Problem, Solution
-from svm_engine.solvers.rows import Matrix, Rows
+from svm_engine.solvers.rows import Rows
+from svm_engine.solvers.storage import Matrix
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def rescaled_primal(losses: Losses, decisions: Floats, squared_norm: float) -> t
     classes loses nothing once it is divided by its least margin. The factor is 1 unless that is better.
     """
     primal = primal_objective(losses, decisions, squared_norm)
-    margin = _least_margin(decisions, losses[0])
+    margin = _least_margin(decisions, losses.targets)
     if margin > 0:
         factor = _PAST_ROUNDING / margin
         rescaled = primal_objective(losses, factor * decisions, factor * factor * squared_norm)

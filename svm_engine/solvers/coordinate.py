@@ -21,9 +21,10 @@ from svm_engine.solvers.certificate import (
     row_loss,
 )
 from svm_engine.solvers.problem import Floats, Indices, Losses, Problem, Solution
-from svm_engine.solvers.rows import Matrix, Rows, Storage, add_row, prefetch_row, row_dot, row_square
+from svm_engine.solvers.rows import Rows
 from svm_engine.solvers.smoothing import first_softness
 from svm_engine.solvers.spaces import LinearSpace, certified
+from svm_engine.solvers.storage import Matrix, Storage, add_row, prefetch_row, row_dot, row_square
 
 _PENALTY = 0.05  # on (Σβ)², as a share of a typical ‖x‖²
 _MOST_PASSES = 300  # the work, in passes over all rows, after which Newton's method takes over

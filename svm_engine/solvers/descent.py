@@ -94,7 +94,8 @@ class Descent:
             if count > 10:
                 watch.rounds += count - 1
                 limits = limits._replace(rounds=count)
-                return rounds.run_rounds_compiled(operator.points, v, chosen, tol, limits, 1)  # type: ignore[arg-type]
+                plain = rounds.Compiled(operator.points, operator.is_radial)
+                return rounds.run_rounds_compiled(plain, v, chosen, tol, limits, 1)  # type: ignore[arg-type]
         return rounds.run_rounds(operator, v, chosen, tol, limits, self._control.threads())
 
     def _interior_round(self, v: Variables, chosen: Indices, tol: float) -> Indices:

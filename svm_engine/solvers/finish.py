@@ -4,7 +4,7 @@ import numpy as np
 
 from svm_engine.kernels.jit import compiled
 from svm_engine.solvers.certificate import dual_objective, primal_objective, rescaled_primal
-from svm_engine.solvers.problem import Floats
+from svm_engine.solvers.problem import Floats, Losses
 from svm_engine.solvers.variables import Variables, group_span, level_of, slopes_of
 
 
@@ -22,7 +22,7 @@ def finish(v: Variables, targets: Floats, start: Floats) -> tuple[Floats, Floats
             total, size = total + start[i], size + abs(start[i])
         if abs(total) > size / 2:  # a sum that is not zero, but for rounding, puts a price on the offset
             paid += offsets[group] * total
-    losses = targets, v.lower, v.upper, v.ridge, v.epsilon
+    losses = Losses(targets, v.lower, v.upper, v.ridge, v.epsilon)
     if paid:
         primal = primal_objective(losses, decisions, squared_norm) + paid
     else:

@@ -14,9 +14,10 @@ from svm_engine.errors import InvalidInputError
 from svm_engine.solvers.autograd import TorchLoss
 from svm_engine.solvers.centred import Centred, levelled
 from svm_engine.solvers.problem import Floats, Problem, Solution, StopReason
-from svm_engine.solvers.rows import Matrix, Rows
+from svm_engine.solvers.rows import Rows
 from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
 from svm_engine.solvers.spaces import Function, KernelSpace, LinearSpace, Space, certified, judged
+from svm_engine.solvers.storage import Matrix
 from svm_engine.solvers.torch_space import TorchSpace
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ def solve_kernel(
     seed: int = 0,
 ) -> Solution:
     """f(x) = Σ slopeᵢK(xᵢ, x), with one slope for each variable. The kernel must be positive semidefinite."""
-    space = KernelSpace(gram.exact, problem.rows, control)
+    is_coarse = gram.fast.noise(problem.rows, problem.upper - problem.lower) < tol / 100  # at any β
+    space = KernelSpace(gram.fast if is_coarse else gram.exact, problem.rows, control)
     if learning_rate is not None:
         return _textbook(space, problem, tol, control, learning_rate, max_iter or _TEXTBOOK_STEPS)
     problem, level = levelled(problem)
@@ -79,7 +81,7 @@ def _textbook(
     space: Space, problem: Problem, tol: float, control: Control, rate: float, steps: int
 ) -> Solution:
     """Full-batch steps of one size, from zero."""
-    loss, curve = TorchLoss(problem), list[float]()
+    loss, curve = TorchLoss(problem.losses), list[float]()
     parameters, intercept = np.zeros(space.size), 0.0
     beta = np.zeros(len(problem.targets))  # the parameters are a running mean of the pulls, and so is this
     for step in range(steps + 1):
@@ -131,7 +133,7 @@ class _Descent:
     def __init__(self, space: Space, problem: Problem, parameters: Floats, softness: float) -> None:
         self.space, self.problem = space, problem
         self.model, self.intercept = Function(parameters, space.values(parameters)), 0.0
-        self.loss = SmoothedLoss(problem, self.model.values.copy(), softness, quick_round=7)
+        self.loss = SmoothedLoss.of(problem, self.model.values.copy(), softness, quick_round=7)
         self._begin_round()
 
     def run(self, tol: float, control: Control, steps: int) -> Solution:
@@ -157,16 +159,10 @@ class _Descent:
         return _finished(self._certified(), tol, reason or "max_iter", curve)
 
     def _begin_round(self) -> None:
-        self._settle_intercept()
-        self._torch_loss = TorchLoss(self.loss.as_problem())
+        self.intercept += self.loss.settle()
+        self._torch_loss = TorchLoss(self.loss.as_losses())
         self._step_sizes = self.space.step_sizes(self.loss.curvature)
         self._last: tuple[Function, Floats, float] | None = None
-
-    def _settle_intercept(self) -> None:
-        shift = self.loss.surplus / (self.loss.curvature.sum() or 1 / self.loss.width)
-        self.intercept += shift * self.loss.move(
-            np.full(len(self.loss.beta), shift), 0.0, 0.0, precision=1e-3
-        )
 
     def _gradient(self) -> tuple[Floats, Function, float]:
         """The way down, the same with each parameter's step size, and the gradient's squared norm."""
@@ -188,11 +184,11 @@ class _Descent:
         shift = -float(curvature @ direction.values / (curvature.sum() or 1.0))
         along = self.space.inner(self.model.parameters, direction)
         squared_length = self.space.inner(direction.parameters, direction)
-        length = self.loss.move(direction.values + shift, along, squared_length, precision=1e-6)
+        length = self.loss.move((direction.values + shift, along, squared_length), 1e-6)
         self.model = self.model.plus(length, direction)
         self.intercept += length * shift
         self._last = (direction, downhill, size) if length and size > 0 else None
-        self._settle_intercept()
+        self.intercept += self.loss.settle()
 
     def _certified(self) -> Solution:
         return certified(self.space, self.problem, self.model.parameters, self.intercept, self.loss.beta)

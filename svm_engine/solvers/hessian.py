@@ -1,11 +1,14 @@
 """The Newton step of ½‖w‖² + Σ lossᵢ, for vectors that hold w and then the intercept."""
 
-import numpy as np
-from scipy.linalg.lapack import dposv
+from typing import NamedTuple, Self
 
-from svm_engine.kernels.jit import compiled
+import numpy as np
+
+from svm_engine.kernels.jit import compiled, with_methods
+from svm_engine.solvers.blas import LOWER, dposv
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.rows import Rows
+from svm_engine.solvers.vectors import assign
 
 WIDEST_FACTORED = 1000
 _LEAST_DAMPING = 1e-13  # duplicate columns at a huge C are singular but for a penalty that rounds away
@@ -13,47 +16,36 @@ _RESIDUAL_LEFT = 0.1
 _MOST_CONJUGATE_STEPS = 500
 
 
-class Factored:
+@with_methods
+class Factored(NamedTuple):
     """Keeps the matrix itself, and corrects it for the rows whose curvature has changed."""
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self._curvature = np.zeros(rows.count)
-        self._moments = np.zeros((rows.width + 1, rows.width + 1))
+    curvature: Floats
+    moments: Floats
 
-    def solve(self, curvature: Floats, gradient: Floats, softness: float) -> Floats:
-        self._update(curvature)
-        damping = _LEAST_DAMPING
-        while damping < 1e3:
-            hessian = _hessian(self._moments, damping, softness)
-            _, step, failed = dposv(hessian.T, gradient, lower=True, overwrite_a=True)
-            if not failed:
-                return np.asarray(step)
-            damping *= 100
-        return np.zeros_like(gradient)
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        return cls(np.zeros(rows.count), np.zeros((rows.width + 1, rows.width + 1)))
 
-    def _update(self, curvature: Floats) -> None:
-        entered, left, afresh = _changes(self._curvature, curvature)
+    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, softness: float) -> Floats:
+        entered, left, afresh = _changes(self.curvature, curvature)
         if afresh:
-            self._moments[:] = 0
-        elif len(left):
-            self._rows.add_moments(left, self._curvature, -1.0, self._moments)
-        if len(entered):
-            self._rows.add_moments(entered, curvature, 1.0, self._moments)
-        self._curvature[:] = curvature
+            self.moments.fill(0.0)
+        else:
+            rows.add_moments(left, self.curvature, -1.0, self.moments)
+        rows.add_moments(entered, curvature, 1.0, self.moments)
+        assign(self.curvature, curvature)
+        return _factor_and_solve(self.moments, gradient, softness)
 
 
 class Iterative:
     """Conjugate gradients over the curved rows, for matrices too large to form."""
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-
-    def solve(self, curvature: Floats, gradient: Floats, softness: float) -> Floats:
+    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, softness: float) -> Floats:
         picks = np.flatnonzero(curvature)
         if not len(picks):
             return np.append(gradient[:-1], softness * gradient[-1])
-        rows, weights = self._rows.take(picks), curvature[picks]
+        rows, weights = rows.take(picks), curvature[picks]
         # Eliminating the intercept centres the rows on their weighted mean.
         shares = weights / weights.sum()
         mean = rows.combine(shares)
@@ -84,12 +76,18 @@ def _conjugate_gradients(rows: Rows, weights: Floats, residual: Floats) -> Float
 
 
 @compiled
-def _hessian(moments: Floats, damping: float, softness: float) -> Floats:
-    hessian = moments.copy()
-    for column in range(len(hessian)):
-        hessian[column, column] = abs(moments[column, column]) * (1 + damping) + 1
-    hessian[-1, -1] = moments[-1, -1] * (1 + damping) if moments[-1, -1] > 0 else 1 / softness
-    return hessian
+def _factor_and_solve(moments: Floats, gradient: Floats, softness: float) -> Floats:
+    side, damping, failed = len(gradient), _LEAST_DAMPING, np.zeros(1, np.int64)
+    while damping < 1e3:
+        hessian, step = moments.copy(), gradient.copy()
+        for column in range(side):
+            hessian[column, column] = abs(moments[column, column]) * (1 + damping) + 1
+        hessian[-1, -1] = moments[-1, -1] * (1 + damping) if moments[-1, -1] > 0 else 1 / softness
+        dposv(LOWER, side, 1, hessian, side, step, side, failed)
+        if not failed[0]:
+            return step
+        damping *= 100
+    return np.zeros(side)
 
 
 @compiled

@@ -8,17 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from svm_engine.control import Control
-from svm_engine.kernels.jit import compiled
+from svm_engine.solvers import newton_steps
 from svm_engine.solvers.centred import Centred
 from svm_engine.solvers.hessian import WIDEST_FACTORED, Factored, Iterative
 from svm_engine.solvers.problem import Floats, Problem, Solution
-from svm_engine.solvers.rows import Matrix, Rows
+from svm_engine.solvers.rows import Rows
 from svm_engine.solvers.smoothing import Patience, SmoothedLoss, first_softness, sample
 from svm_engine.solvers.spaces import LinearSpace, certified, judged
+from svm_engine.solvers.storage import Matrix
 
 _PATIENCE = 100  # steps
 _SAMPLE_GAP = 1e-2
-_SAMPLE_STEPS = 15
+_SAMPLE_STEPS = 16
+_BURST = 8  # compiled steps between two looks at the clock
+_MOST_COMPILED = 2e7  # multiplications in a step
 
 
 class Guess(NamedTuple):
@@ -35,16 +38,16 @@ def solve(features: Matrix, problem: Problem, tol: float, control: Control) -> S
 
 
 def minimise(rows: Rows, problem: Problem, guess: Guess, tol: float, control: Control) -> Solution:
-    newton, patience = _Newton(rows, problem, guess), Patience(_PATIENCE)
+    newton = _Newton(rows, problem, guess)
+    patience, now = Patience(_PATIENCE // newton.burst), newton.state.now
     while True:
-        gap = newton.estimated_gap()
-        if gap <= tol and (solution := newton.certified()).gap <= tol:
+        if now.gap <= tol and (solution := newton.certified()).gap <= tol:
             return solution
         late = control.out_of_time()
-        if late or patience.has_run_out(newton.primal, gap):
+        if late or patience.has_run_out(now.primal, now.gap):
             return judged(newton.certified(), tol, "time_limit" if late else "stalled")
-        control.report_convergence(1.0, gap, tol)
-        newton.step(tol)
+        control.report_convergence(1.0, now.gap, tol)
+        newton.advance(tol, roughly=False)
 
 
 def _first_guess(rows: Rows, problem: Problem, control: Control) -> Guess:
@@ -54,66 +57,29 @@ def _first_guess(rows: Rows, problem: Problem, control: Control) -> Guess:
     picks, smaller = sample(problem, seed=0)
     fewer = rows.take(picks)
     newton = _Newton(fewer, smaller, _first_guess(fewer, smaller, control))
-    for _ in range(_SAMPLE_STEPS):
-        if control.out_of_time() or newton.step(_SAMPLE_GAP):
+    for _ in range(_SAMPLE_STEPS // newton.burst):
+        if control.out_of_time() or newton.advance(_SAMPLE_GAP, roughly=True):
             break
-    softness = newton.loss.softness * rows.count / fewer.count  # for corners as wide as the sample's
-    return Guess(newton.slope, newton.intercept, softness / 2)
+    model, loss = newton.state.model, newton.state.loss
+    softness = loss.now.softness * rows.count / fewer.count  # for corners as wide as the sample's
+    return Guess(model[:-1], model.item(-1), softness / 2)
 
 
 class _Newton:
     def __init__(self, rows: Rows, problem: Problem, guess: Guess) -> None:
-        self.rows, self.problem = rows, problem
-        self.slope, self.intercept = guess.slope, guess.intercept
-        self.loss = SmoothedLoss(problem, rows.times(self.slope) + self.intercept, guess.softness)
-        self._hessian = Factored(rows) if rows.width <= WIDEST_FACTORED else Iterative(rows)
-        self._downhill = np.empty(rows.width + 1)
-        self._pulled, self._pulled_by = np.zeros(rows.width), np.zeros(rows.count)  # Σβx, and that β
-        self._best = np.inf, self.slope, self.intercept
-        self._look(float(self.slope @ self.slope))
+        self._rows, self._problem = rows, problem
+        self._hessian = Factored.of(rows) if rows.width <= WIDEST_FACTORED else Iterative()
+        work = rows.entries**2 / rows.count + rows.width**3 / 10
+        self.burst = _BURST if work <= _MOST_COMPILED and not rows.repays_threads else 1
+        loss = SmoothedLoss.of(problem, rows.times(guess.slope) + guess.intercept, guess.softness)
+        self.state = newton_steps.first_state(rows, loss, np.append(guess.slope, guess.intercept))
 
-    def estimated_gap(self) -> float:
-        """Exact once Σβ = 0."""
-        gradient = self._downhill[:-1]
-        return float(self._mismatch + 0.5 * gradient.dot(gradient)) / (self.primal or 1.0)
+    def advance(self, tol: float, roughly: bool) -> bool:
+        arguments = self._hessian, self.state, tol, roughly, self.burst
+        if self.burst == 1:
+            return newton_steps.run(self._rows, *arguments)
+        return newton_steps.run_compiled(self._rows.storage, *arguments)  # type: ignore[arg-type]
 
     def certified(self) -> Solution:
-        return certified(LinearSpace(self.rows), self.problem, *self._best[1:], self.loss.beta)
-
-    def step(self, tol: float) -> bool:
-        """Returns whether the model seems to be within `tol` of the optimum."""
-        step = self._hessian.solve(self.loss.curvature, self._downhill, self.loss.width)
-        promised, turn, shift = float(step.dot(self._downhill)), step[:-1], step.item(-1)
-        change = self.rows.times(turn)
-        change += shift
-        length = self.loss.move(change, float(self.slope.dot(turn)), float(turn.dot(turn)))
-        self.slope = self.slope + length * turn
-        self.intercept += length * shift
-
-        squared_norm = float(self.slope.dot(self.slope))
-        doubt = min(1.0, max(1e-3, length)) ** -2  # a step cut short shows that the promise was no guide
-        began_a_round = self.loss.end_round(2 * promised * doubt, squared_norm, tol)
-        self._look(squared_norm)
-        return not began_a_round and max(promised, self._mismatch) <= tol * self.primal
-
-    def _look(self, squared_norm: float) -> None:
-        self.primal, self._mismatch = self.loss.objective(squared_norm)
-        if self.primal <= self._best[0] * (1 + 1e-12):
-            self._best = self.primal, self.slope, self.intercept
-        weights, is_a_change = _catch_up(self._pulled_by, self.loss.beta)
-        self._pulled = (
-            self._pulled + self.rows.combine(weights) if is_a_change else self.rows.combine(weights)
-        )
-        self._downhill[:-1] = self._pulled - self.slope
-        self._downhill[-1] = self.loss.surplus
-
-
-@compiled
-def _catch_up(before: Floats, after: Floats) -> tuple[Floats, bool]:
-    """Sets `before` to `after`. Gives the change and True if few rows have one, or else `after` and False."""
-    change, changed, filled = np.empty_like(after), 0, 0
-    for i in range(len(after)):
-        change[i], before[i] = after[i] - before[i], after[i]
-        changed += change[i] != 0
-        filled += after[i] != 0
-    return (change, True) if 2 * changed < filled else (after, False)
+        best, beta = self.state.best, self.state.loss.beta
+        return certified(LinearSpace(self._rows), self._problem, best[:-1], best.item(-1), beta)

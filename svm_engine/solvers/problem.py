@@ -13,16 +13,22 @@ lossᵢ(r) = max over βᵢ of  βᵢr − ε|βᵢ| − ½ ridgeᵢβᵢ².  So
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Indices = NDArray[np.intp]
-type Losses = tuple[Floats, Floats, Floats, Floats, float]
-"""Targets, lower, upper, ridge and ε."""
 type StopReason = Literal["converged", "stalled", "time_limit", "max_iter"]
+
+
+class Losses(NamedTuple):
+    targets: Floats
+    lower: Floats
+    upper: Floats
+    ridge: Floats
+    epsilon: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Problem:
     @property
     def losses(self) -> Losses:
         """As compiled code takes them."""
-        return self.targets, self.lower, self.upper, self.ridge, float(self.epsilon)
+        return Losses(self.targets, self.lower, self.upper, self.ridge, float(self.epsilon))
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,12 @@ it drives the CPU's points directly, so that many small problems side by side ne
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload_attribute, overload_method
 from numpy.typing import NDArray
 
 from svm_engine.kernels import sweeps
 from svm_engine.kernels.gram import Operator
-from svm_engine.kernels.jit import compiled
-from svm_engine.kernels.points import EXP2, Points
+from svm_engine.kernels.jit import compiled, with_methods
+from svm_engine.kernels.points import Points
 from svm_engine.solvers.pairwise import Subproblem, step_pairs, subproblem
 from svm_engine.solvers.problem import Floats, Indices
 from svm_engine.solvers.selection import choose
@@ -28,6 +26,22 @@ class Limits(NamedTuple):
     rounds: int = 1
     steps: int = 200
     """For each variable. A working set that needs more is too ill-conditioned for pairwise steps."""
+
+
+@with_methods
+class Compiled(NamedTuple):
+    """What compiled rounds have for an operator. It works on one thread."""
+
+    points: Points
+    is_radial: bool
+
+    def block(self, rows: Indices, threads: int) -> NDArray[Any]:
+        out = sweeps.empty_block(len(rows), len(rows), self.points.values)
+        sweeps.fill_block(self.points, rows, rows, out, 0)
+        return out
+
+    def product(self, rows: Indices, centres: Indices, weights: Floats, out: Floats, threads: int) -> None:
+        sweeps.add_product(self.points, rows, centres, weights, out)
 
 
 def run_rounds(
@@ -77,29 +91,3 @@ def accept(v: Variables, chosen: Indices, sub: Subproblem) -> tuple[Indices, Flo
             v.beta[i] = sub.beta[t]
             v.gradient[i] += v.ridge[i] * fall
     return centres[:count], weights[:count]
-
-
-@overload_attribute(types.NamedTuple, "is_radial")  # type: ignore[untyped-decorator]
-def _is_radial(points: Any) -> Any:
-    def is_radial(points: Any) -> Any:
-        return points.curve == EXP2
-
-    return is_radial if points.instance_class is Points else None
-
-
-@overload_method(types.NamedTuple, "block")  # type: ignore[untyped-decorator]
-def _block(points: Any, rows: Any, threads: Any) -> Any:
-    def block(points: Any, rows: Any, threads: Any) -> Any:
-        out = sweeps.empty_block(len(rows), len(rows), points.values)
-        sweeps.fill_block(points, rows, rows, out, 0)
-        return out
-
-    return block if points.instance_class is Points else None
-
-
-@overload_method(types.NamedTuple, "product")  # type: ignore[untyped-decorator]
-def _product(points: Any, rows: Any, centres: Any, weights: Any, out: Any, threads: Any) -> Any:
-    def product(points: Any, rows: Any, centres: Any, weights: Any, out: Any, threads: Any) -> Any:
-        sweeps.add_product(points, rows, centres, weights, out)
-
-    return product if points.instance_class is Points else None

@@ -7,10 +7,11 @@ it ends at the optimum of the true loss, and β at the optimum of the dual.
 """
 
 from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from svm_engine.kernels.jit import compiled, leaf, summing
+from svm_engine.kernels.jit import compiled, leaf, mutable, summing, with_methods
 from svm_engine.solvers.certificate import (
     beyond,
     clipped,
@@ -19,13 +20,10 @@ from svm_engine.solvers.certificate import (
     total_loss,
 )
 from svm_engine.solvers.problem import Floats, Indices, Losses, Problem
+from svm_engine.solvers.vectors import add_multiple, assign, dot
 
 type Rounded = tuple[Losses, Floats, float, float]
 """The true losses, the anchor, the softness, and by how much the tube is narrowed."""
-type State = tuple[Floats, Floats, Floats]
-"""Each row's decision value, and the best β and the curvature there."""
-type Sums = tuple[float, float, float, int]
-"""The true loss, what β gains, Σβ, and how many rows are misclassified."""
 type Line = tuple[Floats, float, float]
 """A change of the decisions, and the ⟨w, step⟩ and ‖step‖² of the step in w that causes it."""
 
@@ -33,74 +31,87 @@ _STIFFEST_START = 1e3  # times the penalty's curvature that one row may have at 
 _PACE = 1.5  # by which the softness falls in a round; a gentle fall keeps the rounds short
 _FASTEST_PACE = 30.0
 _SAMPLE_STRIDE = 8
+_NOW = mutable(softness=0.0, inset=0.0, pace=_PACE, moves=0, loss=0.0, gain=0.0, surplus=0.0, missed=0)
 
 
-class SmoothedLoss:
+@with_methods
+class SmoothedLoss(NamedTuple):
     """The losses of one model's `decisions`, which a solver moves step by step."""
 
-    def __init__(self, problem: Problem, decisions: Floats, softness: float, quick_round: int = 2) -> None:
-        self.problem = problem
-        self._quick_round, self._moves, self._pace = quick_round, 0, _PACE
-        self._inset = 0.0
-        self.decisions = decisions
-        self.anchor = problem.start.copy()
-        self.beta = np.empty_like(decisions)
-        self.curvature = np.empty_like(decisions)
-        self._soften(softness)
+    losses: Losses
+    decisions: Floats
+    anchor: Floats
+    beta: Floats
+    """The best at each decision value."""
+    curvature: Floats
+    quick_round: int
+    """The moves within which a round is so easy that the next can be harder."""
+    now: Any
+    """The round's softness, inset, pace and moves. The true loss, what β gains, Σβ, and the rows missed."""
 
+    @classmethod
+    def of(cls, problem: Problem, decisions: Floats, softness: float, quick_round: int = 2) -> Self:
+        arrays = decisions, problem.start.copy(), np.empty_like(decisions), np.empty_like(decisions)
+        _soften(loss := cls(problem.losses, *arrays, quick_round, _NOW.copy()), softness)
+        return loss
+
+    @compiled
     def end_round(self, left_to_gain: float, squared_norm: float, tol: float) -> bool:
         """Starts the next round, anchored at this β, if one is needed and this one is nearly done."""
-        primal, mismatch = self.objective(squared_norm)
+        now, (primal, mismatch) = self.now, self.objective(squared_norm)
         if mismatch <= max(0.7 * tol * primal, left_to_gain):
             return False
-        travelled, size = _travel(self.anchor, self.beta)
-        if 10 * self.softness * travelled < left_to_gain:  # at a huge C the mismatch is huge to the very end
+        travelled, size = _distances(self.anchor, self.beta)
+        if 10 * now.softness * travelled < left_to_gain:  # at a huge C the mismatch is huge to the very end
             return False
         # For the same reason, aim inside the tube, by as much as the tolerance can spare.
-        self._inset = min(self.problem.epsilon / 2, 0.1 * tol * squared_norm / (size or 1.0))
-        self._pace = min(_FASTEST_PACE, self._pace * _PACE) if self._moves <= self._quick_round else _PACE
-        self._moves = 0
-        self.anchor, self.beta = self.beta, self.anchor
-        self._soften(self.softness / self._pace)
+        now.inset = min(self.losses.epsilon / 2, 0.1 * tol * squared_norm / (size or 1.0))
+        now.pace = min(_FASTEST_PACE, now.pace * _PACE) if now.moves <= self.quick_round else _PACE
+        now.moves = 0
+        assign(self.anchor, self.beta)
+        _soften(self, now.softness / now.pace)
         return True
 
-    def move(self, change: Floats, along: float, squared_length: float, precision: float = 0.05) -> float:
-        """Adds the best multiple of `change` to the decisions, and returns that multiple.
+    @compiled
+    def move(self, line: Line, precision: float) -> float:
+        """Goes the best multiple of the line's way, and returns that multiple.
 
-        The step in w that causes `change` has ⟨w, step⟩ = `along` and ‖step‖² = `squared_length`.
         The search ends once the slope has fallen to `precision` of its first value.
         """
-        state, line = (self.decisions, self.beta, self.curvature), (change, along, squared_length)
-        length, sums = _move(self._rounded, state, line, precision)
-        self._loss, self._gain, self.surplus, self._misclassified = sums
-        self._moves += 1
+        change, along, _ = line
+        first = along - dot(self.beta, change)
+        rounded = self.losses, self.anchor, self.now.softness, self.now.inset
+        length = _search(rounded, self.decisions, line, first, precision) if first < 0 else 0.0
+        if length:
+            add_multiple(self.decisions, length, change)
+        _measure(self)
+        self.now.moves += 1
         return length
 
+    @compiled
     def objective(self, squared_norm: float) -> tuple[float, float]:
         """The true objective, and the mismatch: the gap that would be left if the gradient were zero."""
-        primal = 0.5 * squared_norm + self._loss
-        if not self._misclassified:
-            primal = rescaled_primal(self.problem.losses, self.decisions, squared_norm)[1]
-        return primal, primal - 0.5 * squared_norm - self._gain if self.softness else 0.0
+        primal = 0.5 * squared_norm + self.now.loss
+        if not self.now.missed:
+            primal = rescaled_primal(self.losses, self.decisions, squared_norm)[1]
+        return primal, primal - 0.5 * squared_norm - self.now.gain if self.now.softness else 0.0
 
-    @property
-    def width(self) -> float:
+    @compiled
+    def settle(self) -> float:
+        """Moves all decisions by one amount, until the pulls sum to about zero. Returns that amount."""
+        shift = self.now.surplus / (self.curvature.sum() or 1 / self.give())
+        return float(shift * self.move((np.full(len(self.beta), shift), 0.0, 0.0), 1e-3))
+
+    def give(self) -> float:
         """How far a typical residual moves to change its β by one."""
-        return self.softness + float(self.problem.ridge[0])
+        return float(self.now.softness + self.losses.ridge[0])
 
-    def as_problem(self) -> Problem:
-        """The problem whose true loss is, but for a constant, this smoothed one."""
-        targets = self.problem.targets + self.softness * self.anchor
-        ridge, epsilon = self.problem.ridge + self.softness, self.problem.epsilon - self._inset
-        return replace(self.problem, targets=targets, ridge=ridge, epsilon=epsilon)
-
-    def _soften(self, softness: float) -> None:
-        self.softness = softness
-        if softness <= self.problem.ridge[0]:  # a squared loss is smooth as it is
-            self.softness = self._inset = 0.0
-        self._rounded = self.problem.losses, self.anchor, self.softness, self._inset
-        sums = _measure(self._rounded, (self.decisions, self.beta, self.curvature))
-        self._loss, self._gain, self.surplus, self._misclassified = sums
+    def as_losses(self) -> Losses:
+        """The true losses that are, but for a constant, these smoothed ones."""
+        (targets, lower, upper, ridge, epsilon), now = self.losses, self.now
+        return Losses(
+            targets + now.softness * self.anchor, lower, upper, ridge + now.softness, epsilon - now.inset
+        )
 
 
 class Patience:
@@ -163,44 +174,40 @@ def _pull(rounded: Rounded, i: int, decision: float) -> tuple[float, float]:
 @summing
 def _sums(losses: Losses, decisions: Floats, beta: Floats) -> tuple[float, float, int]:
     targets, _, _, ridge, epsilon = losses
-    gain, surplus, misclassified = 0.0, 0.0, 0
+    gain, surplus, missed = 0.0, 0.0, 0
     for i in range(len(decisions)):
         gain += row_gain(beta[i], targets[i] - decisions[i], ridge[i], epsilon)
         surplus += beta[i]
-        misclassified += targets[i] * decisions[i] <= 0
-    return gain, surplus, misclassified
+        missed += targets[i] * decisions[i] <= 0
+    return gain, surplus, missed
 
 
 @compiled
-def _measure(rounded: Rounded, state: State) -> Sums:
-    decisions, beta, curvature = state
+def _soften(loss: SmoothedLoss, softness: float) -> None:
+    loss.now.softness = softness
+    if softness <= loss.losses.ridge[0]:  # a squared loss is smooth as it is
+        loss.now.softness = loss.now.inset = 0.0
+    _measure(loss)
+
+
+@leaf
+def _measure(loss: SmoothedLoss) -> None:
+    decisions, now = loss.decisions, loss.now
+    rounded = loss.losses, loss.anchor, now.softness, now.inset
     for i in range(len(decisions)):
-        beta[i], curvature[i] = _pull(rounded, i, decisions[i])
-    gain, surplus, misclassified = _sums(rounded[0], decisions, beta)
-    return total_loss(rounded[0], decisions), gain, surplus, misclassified
-
-
-@compiled
-def _travel(anchor: Floats, beta: Floats) -> tuple[float, float]:
-    """‖β − anchor‖² and ‖β‖₁."""
-    return _distances(anchor, beta)
+        loss.beta[i], loss.curvature[i] = _pull(rounded, i, decisions[i])
+    now.gain, now.surplus, now.missed = _sums(loss.losses, decisions, loss.beta)
+    now.loss = total_loss(loss.losses, decisions)
 
 
 @summing
 def _distances(anchor: Floats, beta: Floats) -> tuple[float, float]:
+    """‖β − anchor‖² and ‖β‖₁."""
     travelled = size = 0.0
     for i in range(len(beta)):
         travelled += (beta[i] - anchor[i]) ** 2
         size += abs(beta[i])
     return travelled, size
-
-
-@summing
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
 
 
 @summing
@@ -236,14 +243,3 @@ def _search(rounded: Rounded, decisions: Floats, line: Line, first: float, preci
             secant = low - low_slope * (high - low) / (high_slope - low_slope)
             length = 4 * low if high == np.inf else (low + high) / 2 if attempt % 2 else secant
     return length
-
-
-@compiled
-def _move(rounded: Rounded, state: State, line: Line, precision: float) -> tuple[float, Sums]:
-    (decisions, beta, _), (change, along, _) = state, line
-    first = along - _dot(beta, change)
-    length = _search(rounded, decisions, line, first, precision) if first < 0 else 0.0
-    if length:
-        for i in range(len(decisions)):
-            decisions[i] += length * change[i]
-    return length, _measure(rounded, state)

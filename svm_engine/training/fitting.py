@@ -55,7 +55,7 @@ class Fitter:
         if has_gram:
             self._gram: Gram = self._gram_of(threads)
         elif isinstance(self.matrix, np.ndarray):
-            self.matrix = self._for_linear_solvers(self.matrix)
+            self.matrix = self._for_linear_solvers(self.matrix, threads)
 
     def solve(self, C: float | None, control: Control, earlier: tuple[float, Solved] | None = None) -> Solved:
         """`earlier` is a lower C and what it gave, to start from."""
@@ -87,7 +87,7 @@ class Fitter:
         rows = self._problems.largest
         values: float = rows * self.matrix.size / self.matrix.shape[0]
         if self.params.solver in ("newton", "coordinate"):
-            return values < 1.5e5
+            return values < (1e4 if self.params.solver == "newton" else 1.5e5)  # its steps are compiled
         in_batches = self.params.solver == "smo" and not self.params.nu and math.inf != self.params.C
         return values * rows < 2e6 and not (in_batches and self._problems.count > 500)
 
@@ -103,37 +103,38 @@ class Fitter:
             return RowGram(embedding, matrix, threads, partial(TorchOperator, device=self.device))
         return RowGram(embedding, matrix, threads)
 
-    def _for_linear_solvers(self, matrix: NDArray[Any]) -> Matrix:
+    def _for_linear_solvers(self, matrix: NDArray[Any], threads: int) -> Matrix:
         """Sparse about their medians, if most values are those, as in a table's categories."""
         if matrix.shape[1] >= _NARROWEST_SPARSE and self.params.solver != "gd":
             embedding = Embedding(self._kernel, matrix, centred=True)
             if embedding.density < _SPARSE_BELOW:
                 self._centre = embedding.centre
-                return compressed(matrix, embedding.centre)
+                return compressed(matrix, embedding.centre, threads)
         return matrix.astype(np.float64, copy=False)
 
     def _solve(self, problems: list[Problem], control: Control) -> list[Solution]:
-        if self.params.solver != "smo":
-            return [self._descend(problem, control) for problem in problems]
+        if self.params.solver == "smo":
+            solutions = self._by_smo(problems, control)
+        else:
+            solutions = [self._descend(problem, control) for problem in problems]
+        if self.params.kernel != "linear":
+            return solutions
+        return [s.uncentred(self._centre) for s in map(self._with_slope, problems, solutions, strict=True)]
+
+    def _by_smo(self, problems: list[Problem], control: Control) -> list[Solution]:
         gram, tol = self._gram, self._tol
         if self.examples.task == "one_class":
-            solutions = [margins.solve_one_class(gram, problems[0], tol, control)]
-        elif problems[0].split and self.examples.classes:
-            solutions = [margins.solve(gram, problem, tol, control) for problem in problems]
-        else:
-            solutions = smo.solve(gram, problems, tol, control)
-        if self.params.kernel == "linear":
-            return list(map(self._with_slope, problems, solutions, strict=True))
-        return solutions
+            return [margins.solve_one_class(gram, problems[0], tol, control)]
+        if problems[0].split and self.examples.classes:
+            return [margins.solve(gram, problem, tol, control) for problem in problems]
+        return smo.solve(gram, problems, tol, control)
 
     def _descend(self, problem: Problem, control: Control) -> Solution:
         params, tol, matrix = self.params, self._tol, self.matrix
         if params.solver == "newton":
-            return newton.solve(matrix, problem, tol, control).uncentred(self._centre)
+            return newton.solve(matrix, problem, tol, control)
         if params.solver == "coordinate":
-            return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0).uncentred(
-                self._centre
-            )
+            return coordinate.solve(matrix, problem, tol, control, seed=params.seed or 0)
         steps: dict[str, Any] = params.model_dump(include={"learning_rate", "max_iter", "seed"})
         if params.kernel == "linear":
             return gradient.solve(matrix, problem, tol, control, device=self.device, **steps)
@@ -141,9 +142,11 @@ class Fitter:
         return replace(solution, beta=solution.slope, slope=None)  # type: ignore[arg-type]
 
     def _with_slope(self, problem: Problem, solution: Solution) -> Solution:
+        if solution.slope is not None:
+            return solution
         used = np.flatnonzero(solution.beta)
         rows, beta = self.matrix[problem.rows[used]], solution.beta[used]
-        return replace(solution, slope=beta @ shifted(rows, self._centre)).uncentred(self._centre)
+        return replace(solution, slope=beta @ shifted(rows, self._centre))
 
     def machines(self, solved: Solved) -> Machines:
         solutions = [solution for _, solution in solved]

@@ -1,15 +1,13 @@
 """Training, from end to end."""
 
-import functools
 import importlib
 import time
 from dataclasses import replace
 
-from threadpoolctl import ThreadpoolController
-
 from svm_engine.control import Control
 from svm_engine.data import Dataset
 from svm_engine.model.model import Model
+from svm_engine.threads import blas_on_one_thread
 from svm_engine.training import notes, plan, summary
 from svm_engine.training.examples import Examples
 from svm_engine.training.fitting import Fitter, Solved, settle
@@ -21,15 +19,13 @@ from svm_engine.training.tuning.pieces import Study
 from svm_engine.training.tuning.rules import applied
 from svm_engine.training.tuning.search import Findings, search_grid, search_lattice
 
-_libraries = functools.cache(ThreadpoolController)
-
 
 def train(dataset: Dataset, options: Options, control: Control) -> Model:
     if options.asks_for_descent:
         importlib.import_module("svm_engine.solvers.gradient")  # PyTorch's seconds to load are not the job's
     began = time.perf_counter()
     control = control.limited(options.time_limit, options.threads)
-    with _libraries().limit(limits=1, user_api="blas"):  # the job's threads are the control's to share out
+    with blas_on_one_thread():  # the job's threads are the control's to share out
         checked = plan.check(dataset, options)
         examples, params = checked.examples, checked.params
         scaled = fit_transform(examples.features, examples.weights, params, control.threads())

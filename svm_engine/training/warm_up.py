@@ -8,7 +8,11 @@ from scipy import sparse
 from svm_engine.control import Control
 from svm_engine.data import Dataset
 from svm_engine.model import model
-from svm_engine.solvers import linear
+from svm_engine.solvers import coordinate, newton, newton_steps
+from svm_engine.solvers.hessian import Factored
+from svm_engine.solvers.problem import Problem
+from svm_engine.solvers.rows import Rows
+from svm_engine.solvers.smoothing import SmoothedLoss
 from svm_engine.training.options import Options
 from svm_engine.training.train import train
 
@@ -37,7 +41,25 @@ def warm_up() -> None:
     for dtype in np.float32, np.float64:
         _train(np.eye(4, dtype=dtype), np.arange(4) % 3, kernel="precomputed")
     model.warm_up()
-    linear.warm_up()
+    _warm_up_linear_solvers()
+
+
+def _warm_up_linear_solvers() -> None:
+    labels = np.array([1.0, -1.0, 1.0, -1.0])
+    dense = np.column_stack([labels, np.arange(4.0)])
+    problem = Problem(np.arange(4), labels, labels.clip(max=0), labels.clip(min=0), np.zeros(4), np.zeros(4))
+    for features in dense, sparse.csr_array(dense):
+        newton.solve(features, problem, 1e-4, Control())
+        coordinate.solve(features, problem, 1e-4, Control())
+        # What larger problems, and gradient descent, call from Python.
+        rows, loss = Rows(features, Control()), SmoothedLoss.of(problem, np.zeros(4), 1.0)
+        state = newton_steps.first_state(rows, loss, np.zeros(3))
+        newton_steps.run(rows, Factored.of(rows), state, 0.0, roughly=False, steps=1)
+        rows.combine_squares(labels)
+    loss.move((labels, 0.0, 0.0), 0.1)
+    loss.settle()
+    loss.objective(0.0)
+    loss.end_round(0.0, 0.0, 0.1)
 
 
 def _train(rows: Any, labels: Any, **options: Any) -> None:

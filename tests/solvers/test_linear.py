@@ -139,7 +139,6 @@ def test_refuses_features_that_overflow(solve):
 
 
 def test_chooses_by_shape():
-    linear.warm_up()
     assert linear.choose(np.empty((10_000, 50)), False) == "newton"
     assert linear.choose(np.empty((100, 50_000)), True) == "coordinate"
     assert linear.choose(sparse.csr_array((10_000, 60_000)), False) == "coordinate"
@@ -149,9 +148,9 @@ def test_a_line_search_never_climbs():
     """Beside a rare class, the loss falls steeply to its lowest point and then rises gently."""
     labels = np.append(np.full(99, -1.0), 1.0)
     problem = noisy("hinge", 100).but(y=labels, C=1.0).problem
-    loss = SmoothedLoss(problem, np.full(100, -0.9), softness=0.01)
+    loss = SmoothedLoss.of(problem, np.full(100, -0.9), softness=0.01)
     before = loss.objective(0.0)[0]
-    loss.move(np.full(100, -1000.0), 0.0, 0.0)
+    loss.move((np.full(100, -1000.0), 0.0, 0.0), 0.05)
     assert loss.objective(0.0)[0] < before
 
 

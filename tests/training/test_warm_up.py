@@ -15,6 +15,8 @@ with event.install_recorder("numba:compiler_lock") as recorder:
     for rows in X, X.astype("float32"), sparse.csr_array(X * (X > 1)), X.repeat(10, axis=1):
         for options in {"multiclass": "ovr", "C": 30}, {"kernel": "linear"}, {"nu": 0.9}, {"cv": 2}:
             fit(rows, y, **options).predict(rows)
+    fit(X.repeat(30, axis=1), y, kernel="linear", solver="newton")  # too large for compiled steps
+    fit(X, y, kernel="linear", solver="gd")
     fit(*wave(0)).predict(X[:1, :3])
 print(len(recorder.buffer))
 """
