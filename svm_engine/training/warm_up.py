@@ -52,7 +52,7 @@ def _warm_up_linear_solvers() -> None:
         newton.solve(features, problem, 1e-4, Control())
         coordinate.solve(features, problem, 1e-4, Control())
         # What larger problems, and gradient descent, call from Python.
-        rows, loss = Rows(features, Control()), SmoothedLoss.of(problem, np.zeros(4), 1.0)
+        rows, loss = Rows(features, Control()), SmoothedLoss.of(problem, np.zeros(4), 2.0)
         state = newton_steps.first_state(rows, loss, np.zeros(3))
         newton_steps.run(rows, Factored.of(rows), state, 0.0, roughly=False, steps=1)
         rows.combine_squares(labels)
