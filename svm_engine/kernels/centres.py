@@ -1,7 +1,7 @@
 """The centres of a sweep, laid out for the tile.
 
 Dense centres are read where they lie. Sparse ones are copied into *braids*: the non-zeros of three that are
-about as long, taken in turn. The processor then has three sums to work on, and few loops' ends to guess.
+about as long, taken in turn. The processor then has three sums to work on, and mispredicts few loops.
 """
 
 from typing import Any, NamedTuple

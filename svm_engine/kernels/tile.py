@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
     slots: NDArray[np.uint32]
     """Sparse: each feature's vector in the panel. Features that none of its points have share the first.
 
-    Empty where the features are so few that each has its own.
+    Empty where each has its own: in dense points, and in narrow ones. A vector of zeros follows those.
     """
     centre: NDArray[Any]
     """Sparse, by differences: one centre, spread over the slots."""

@@ -192,7 +192,9 @@ class Model(Portable):
     def nbytes(self) -> int:
         """Roughly, with the copies that prediction keeps."""
         parts = self.machines.vectors, self.machines.slopes, self.machines.dual_coef, self.transform.shift
-        return 4096 + 24 * sum(part.size for part in parts if part is not None)
+        # Of sparse support vectors there is a copy more, and perhaps a dense one.
+        sizes = (min(3 * part.size, math.prod(part.shape)) for part in parts if part is not None)
+        return 4096 + 24 * sum(sizes)
 
 
 def decisions_of(

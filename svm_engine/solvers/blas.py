@@ -11,7 +11,11 @@ PLAIN, TRANSPOSED, LOWER = map(ord, "NTL")
 
 
 def _routine(module: str, name: str) -> Callable[..., None]:
-    """It takes Fortran's arguments as numbers and contiguous arrays, and passes each by its address."""
+    """It takes Fortran's arguments as numbers and contiguous arrays, and passes each by its address.
+
+    Nothing checks that the reals are float64. An int64 serves as a Fortran integer or letter, as its first
+    bytes hold the same value on a little-endian processor.
+    """
     symbol = f"svm_engine.{name}"  # an address in the code itself could not be cached
     binding.add_symbol(symbol, extending.get_cython_function_address(f"scipy.linalg.{module}", name))
 

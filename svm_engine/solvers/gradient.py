@@ -67,11 +67,13 @@ def solve_kernel(
     seed: int = 0,
 ) -> Solution:
     """f(x) = Σ slopeᵢK(xᵢ, x), with one slope for each variable. The kernel must be positive semidefinite."""
-    is_coarse = gram.fast.noise(problem.rows, problem.upper - problem.lower) < tol / 100  # at any β
-    space = KernelSpace(gram.fast if is_coarse else gram.exact, problem.rows, control)
+    space = KernelSpace(gram.exact, problem.rows, control)
     if learning_rate is not None:
         return _textbook(space, problem, tol, control, learning_rate, max_iter or _TEXTBOOK_STEPS)
     problem, level = levelled(problem)
+    most_noise = gram.fast.noise(problem.rows, problem.upper - problem.lower)  # at any β
+    if most_noise < tol / 100 * np.median(np.abs(problem.targets)):
+        space = replace(space, rough=gram.fast)
     solution = _automatic(space, problem, tol, control, max_iter, seed)
     return replace(solution, offsets=solution.offsets + level)
 

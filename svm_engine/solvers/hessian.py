@@ -27,7 +27,7 @@ class Factored(NamedTuple):
     def of(cls, rows: Rows) -> Self:
         return cls(np.zeros(rows.count), np.zeros((rows.width + 1, rows.width + 1)))
 
-    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, softness: float) -> Floats:
+    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, slack: float) -> Floats:
         entered, left, afresh = _changes(self.curvature, curvature)
         if afresh:
             self.moments.fill(0.0)
@@ -35,16 +35,16 @@ class Factored(NamedTuple):
             rows.add_moments(left, self.curvature, -1.0, self.moments)
         rows.add_moments(entered, curvature, 1.0, self.moments)
         assign(self.curvature, curvature)
-        return _factor_and_solve(self.moments, gradient, softness)
+        return _factor_and_solve(self.moments, gradient, slack)
 
 
 class Iterative:
     """Conjugate gradients over the curved rows, for matrices too large to form."""
 
-    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, softness: float) -> Floats:
+    def solve(self, rows: Rows, curvature: Floats, gradient: Floats, slack: float) -> Floats:
         picks = np.flatnonzero(curvature)
         if not len(picks):
-            return np.append(gradient[:-1], softness * gradient[-1])
+            return np.append(gradient[:-1], slack * gradient[-1])
         rows, weights = rows.take(picks), curvature[picks]
         # Eliminating the intercept centres the rows on their weighted mean.
         shares = weights / weights.sum()
@@ -76,13 +76,13 @@ def _conjugate_gradients(rows: Rows, weights: Floats, residual: Floats) -> Float
 
 
 @compiled
-def _factor_and_solve(moments: Floats, gradient: Floats, softness: float) -> Floats:
+def _factor_and_solve(moments: Floats, gradient: Floats, slack: float) -> Floats:
     side, damping, failed = len(gradient), _LEAST_DAMPING, np.zeros(1, np.int64)
     while damping < 1e3:
         hessian, step = moments.copy(), gradient.copy()
         for column in range(side):
             hessian[column, column] = abs(moments[column, column]) * (1 + damping) + 1
-        hessian[-1, -1] = moments[-1, -1] * (1 + damping) if moments[-1, -1] > 0 else 1 / softness
+        hessian[-1, -1] = moments[-1, -1] * (1 + damping) if moments[-1, -1] > 0 else 1 / slack
         dposv(LOWER, side, 1, hessian, side, step, side, failed)
         if not failed[0]:
             return step

@@ -39,12 +39,13 @@ def solve(features: Matrix, problem: Problem, tol: float, control: Control) -> S
 
 def minimise(rows: Rows, problem: Problem, guess: Guess, tol: float, control: Control) -> Solution:
     newton = _Newton(rows, problem, guess)
-    patience, now = Patience(_PATIENCE // newton.burst), newton.state.now
+    patience, now = Patience(_PATIENCE), newton.state.now
     while True:
         if now.gap <= tol and (solution := newton.certified()).gap <= tol:
             return solution
         late = control.out_of_time()
-        if late or patience.has_run_out(now.primal, now.gap):
+        steps = 1 if now.gap <= tol else newton.burst  # such a gap ends a burst
+        if late or patience.has_run_out(now.primal, now.gap, steps):
             return judged(newton.certified(), tol, "time_limit" if late else "stalled")
         control.report_convergence(1.0, now.gap, tol)
         newton.advance(tol, roughly=False)

@@ -47,7 +47,7 @@ def run(
     """Tells whether it ended on a gap of `tol`; or, `roughly`, on a step that promised no more."""
     loss, now = state.loss, state.now
     for _ in range(steps):
-        step = hessian.solve(rows, loss.curvature, state.downhill, loss.give())
+        step = hessian.solve(rows, loss.curvature, state.downhill, loss.slack())
         promised, began_a_round = _follow(state, step, rows.times(step[:-1]), tol)
         _look(rows, state)
         if now.gap <= tol or (

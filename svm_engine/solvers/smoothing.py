@@ -99,10 +99,10 @@ class SmoothedLoss(NamedTuple):
     @compiled
     def settle(self) -> float:
         """Moves all decisions by one amount, until the pulls sum to about zero. Returns that amount."""
-        shift = self.now.surplus / (self.curvature.sum() or 1 / self.give())
+        shift = self.now.surplus / (self.curvature.sum() or 1 / self.slack())
         return float(shift * self.move((np.full(len(self.beta), shift), 0.0, 0.0), 1e-3))
 
-    def give(self) -> float:
+    def slack(self) -> float:
         """How far a typical residual moves to change its β by one."""
         return float(self.now.softness + self.losses.ridge[0])
 
@@ -121,9 +121,10 @@ class Patience:
         self._steps, self._idle = steps, 0
         self._primal = self._gap = np.inf
 
-    def has_run_out(self, primal: float, gap: float) -> bool:
+    def has_run_out(self, primal: float, gap: float, steps: int = 1) -> bool:
+        """After so many more steps."""
         better = primal < (1 - 1e-9) * self._primal or 0 < gap < 0.9 * self._gap
-        self._idle = 0 if better else self._idle + 1
+        self._idle = 0 if better else self._idle + steps
         if better:
             self._primal, self._gap = min(self._primal, primal), min(self._gap, abs(gap))
         return self._idle > self._steps

@@ -105,6 +105,8 @@ class KernelSpace:
     operator: Operator
     rows: Indices
     control: Control
+    rough: Operator | None = None
+    """A quicker one for the steps. Certificates never use it."""
 
     @property
     def size(self) -> int:
@@ -116,8 +118,11 @@ class KernelSpace:
         return float(np.abs(self.operator.block(glance).diagonal()).mean()) or 1.0
 
     def values(self, parameters: Floats) -> Floats:
+        return self._product(self.operator, parameters)
+
+    def _product(self, operator: Operator, parameters: Floats) -> Floats:
         used = np.flatnonzero(parameters)
-        return long_product(self.operator, self.rows, self.rows[used], parameters[used], self.control)
+        return long_product(operator, self.rows, self.rows[used], parameters[used], self.control)
 
     def combine(self, weights: Floats) -> Floats:
         return weights.copy()
@@ -133,10 +138,12 @@ class KernelSpace:
 
     def toward(self, goal: Floats, model: Function, step_sizes: Floats | float) -> Function:
         # The goal has zeros to skip, where the difference has none.
-        return Function(goal - model.parameters, self.values(goal) - model.values)
+        return Function(
+            goal - model.parameters, self._product(self.rough or self.operator, goal) - model.values
+        )
 
     def take(self, picks: Indices) -> Self:
-        return type(self)(self.operator, self.rows[picks], self.control)
+        return replace(self, rows=self.rows[picks])
 
     def lift(self, parameters: Floats, picks: Indices) -> Floats:
         lifted = np.zeros(self.size)

@@ -87,7 +87,7 @@ class Fitter:
         rows = self._problems.largest
         values: float = rows * self.matrix.size / self.matrix.shape[0]
         if self.params.solver in ("newton", "coordinate"):
-            return values < (1e4 if self.params.solver == "newton" else 1.5e5)  # its steps are compiled
+            return values < (1e4 if self.params.solver == "newton" else 1.5e5)  # Newton seldom holds it
         in_batches = self.params.solver == "smo" and not self.params.nu and math.inf != self.params.C
         return values * rows < 2e6 and not (in_batches and self._problems.count > 500)
 
