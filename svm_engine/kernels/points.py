@@ -51,12 +51,9 @@ def terms(points: Points) -> float:
 
 
 def dense_values(points: Points) -> NDArray[Any]:
-    shape = len(points.offsets), points.width
     if len(points.starts):
-        return sparse.csr_array(
-            (points.values, points.columns.astype(np.intp), points.starts), shape
-        ).toarray()
-    return points.values[: math.prod(shape)].reshape(shape)
+        return csr_of(points.values, points.columns.view(np.int32), points.starts, points.width).toarray()
+    return points.values[: len(points.offsets) * points.width].reshape(-1, points.width)
 
 
 class Embedding:
@@ -131,8 +128,7 @@ def _sparse_parts(
 ) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.uint32], NDArray[np.float64]]:
     if isinstance(rows, np.ndarray):
         data, lengths, columns = _compress(read_only(rows), centre)
-        starts = np.zeros(len(rows) + 1, np.intp)
-        lengths.cumsum(out=starts[1:])
+        starts = np.cumulative_sum(lengths, include_initial=True)
     else:
         moved = shifted(rows, centre)
         data = read_only(moved.data.astype(np.float64, copy=False))

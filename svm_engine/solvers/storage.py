@@ -1,4 +1,4 @@
-"""A matrix as compiled code reads it, on one thread. Only this file knows whether it is dense or sparse."""
+"""A matrix as compiled code reads it, dense or sparse, and passes over it on one thread."""
 
 from typing import Any, NamedTuple
 
